@@ -1,0 +1,113 @@
+// A batch's training data on the wire, as JSON or safetensors.
+import { z } from "zod";
+import { bytesOf } from "./bytes.ts";
+import { type Dtype, decodeSafetensors, encodeHeader, type TensorLayout } from "./safetensors.ts";
+import { FinishReason, LogprobsMode, Sampling } from "./sampling.ts";
+import { SequenceJson, shortestFloat32 } from "./sequence.ts";
+
+export const SAFETENSORS_TYPE = "application/x-safetensors";
+
+const SequenceLabels = z.object({
+  rollout_id: z.string(),
+  trajectory_id: z.string(),
+  reward: z.number(),
+  finish_reason: FinishReason,
+  sampling: Sampling,
+  logprobs_mode: LogprobsMode,
+  replayed: z.boolean().describe("An earlier batch held it too."),
+});
+type SequenceLabels = z.infer<typeof SequenceLabels>;
+
+export const BatchSequenceJson = SequenceJson.extend({
+  ...SequenceLabels.shape,
+  advantages: z.array(z.number()).describe("Per token; 0 outside the loss mask."),
+}).meta({ id: "BatchSequence" });
+export type BatchSequenceJson = z.infer<typeof BatchSequenceJson>;
+
+export const BatchDataJson = z.object({ sequences: z.array(BatchSequenceJson) });
+
+interface SequenceArrays {
+  tokens: Int32Array;
+  policy_versions: Int32Array;
+  logprobs: Float32Array;
+  advantages: Float32Array;
+  loss_mask: Uint8Array;
+}
+
+export type BatchSequence = SequenceLabels & SequenceArrays;
+
+// Bytes come last, so that every array is aligned.
+const ARRAYS: [keyof SequenceArrays, Dtype][] = [
+  ["tokens", "I32"],
+  ["policy_versions", "I32"],
+  ["logprobs", "F32"],
+  ["advantages", "F32"],
+  ["loss_mask", "U8"],
+];
+
+export function batchSequenceToJson(sequence: BatchSequence): BatchSequenceJson {
+  return {
+    ...sequence,
+    tokens: Array.from(sequence.tokens),
+    loss_mask: Array.from(sequence.loss_mask),
+    logprobs: Array.from(sequence.logprobs, shortestFloat32),
+    policy_versions: Array.from(sequence.policy_versions),
+    advantages: Array.from(sequence.advantages, shortestFloat32),
+  };
+}
+
+export async function* encodeBatchAsJson(
+  sequences: AsyncIterable<BatchSequence>,
+): AsyncGenerator<Uint8Array> {
+  const encoder = new TextEncoder();
+  let pending = '{"sequences":[';
+  let separator = "";
+  for await (const sequence of sequences) {
+    yield encoder.encode(pending + separator + JSON.stringify(batchSequenceToJson(sequence)));
+    pending = "";
+    separator = ",";
+  }
+  yield encoder.encode(`${pending}]}`);
+}
+
+/** Each array spans all sequences, so `read` is called once for the header and once per array. */
+export async function* encodeBatchAsSafetensors(
+  read: () => AsyncIterable<BatchSequence>,
+): AsyncGenerator<Uint8Array> {
+  const labels: SequenceLabels[] = [];
+  const offsets = [0];
+  let total = 0;
+  for await (const sequence of read()) {
+    const { tokens, policy_versions, logprobs, advantages, loss_mask, ...rest } = sequence;
+    labels.push(rest);
+    total += tokens.length;
+    offsets.push(total);
+  }
+  const layouts = new Map<string, TensorLayout>();
+  layouts.set("offsets", { dtype: "I32", shape: [offsets.length] });
+  for (const [name, dtype] of ARRAYS) layouts.set(name, { dtype, shape: [total] });
+
+  yield encodeHeader(layouts, { sequences: JSON.stringify(labels) });
+  yield bytesOf(Int32Array.from(offsets));
+  for (const [name] of ARRAYS) {
+    for await (const sequence of read()) yield bytesOf(sequence[name]);
+  }
+}
+
+export function decodeBatchSafetensors(file: Uint8Array): BatchSequence[] {
+  const { tensors, metadata } = decodeSafetensors(file);
+  const arrayNamed = (name: string): Int32Array | Float32Array | Uint8Array | Uint16Array => {
+    const tensor = tensors.get(name);
+    if (!tensor) throw new Error(`The batch has no tensor "${name}".`);
+    return tensor.data;
+  };
+  const offsets = arrayNamed("offsets");
+  const labels: SequenceLabels[] = JSON.parse(metadata.sequences ?? "[]");
+  return labels.map((label, index) => {
+    const slices = ARRAYS.map(([name]) => [
+      name,
+      arrayNamed(name).subarray(offsets[index], offsets[index + 1]),
+    ]);
+    return { ...label, ...(Object.fromEntries(slices) as SequenceArrays) };
+  });
+}

@@ -1,0 +1,19 @@
+const MIB = 2 ** 20;
+
+export const LIMITS = {
+  jsonBodyBytes: 16 * MIB,
+  safetensorsBodyBytes: 64 * MIB,
+  datasetBytes: 1024 * MIB,
+  fileBytes: 64 * 1024 * MIB,
+  webhookReplyBytes: MIB,
+  jsonDepth: 64,
+  trajectoriesPerRollout: 1024,
+  tokensPerTrajectory: 262_144,
+  rolloutsPerBatch: 16_384,
+  pageSize: 1000,
+  waitSeconds: 60,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  return bytes >= 1024 * MIB ? `${bytes / (1024 * MIB)} GiB` : `${bytes / MIB} MiB`;
+}

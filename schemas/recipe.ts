@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { Name } from "./common.ts";
+
+export const RecipeChoice = z.union([
+  Name,
+  z.strictObject({ name: Name, options: z.record(z.string(), z.unknown()).optional() }),
+]);
+export type RecipeChoice = z.infer<typeof RecipeChoice>;
+
+/** A preset with every option filled in, so that a later change of defaults leaves a run alone. */
+export const PinnedRecipe = z.object({ name: Name, options: z.record(z.string(), z.unknown()) });
+export type PinnedRecipe = z.infer<typeof PinnedRecipe>;
+
+/** PPO's clipped objective, averaged over the loss tokens of the whole batch. */
+export const Objective = z
+  .object({
+    kind: z.literal("ppo-clip"),
+    clip_low: z.number(),
+    clip_high: z.number(),
+    dual_clip: z.number().describe("Where the advantage A is negative, the loss is at most -A·c."),
+  })
+  .meta({ id: "Objective" });
+export type Objective = z.infer<typeof Objective>;
+
+export const RecipeInfo = z
+  .object({
+    name: Name,
+    description: z.string(),
+    parts: z.object({
+      generate: z.string(),
+      filter: z.array(z.string()),
+      control: z.string(),
+      replay: z.string().nullable(),
+      objective: z.string(),
+    }),
+    needs: z.array(z.string()).describe("What the policy must be able to give."),
+    options: z.record(z.string(), z.unknown()).describe("Each option with its default."),
+  })
+  .meta({ id: "Recipe" });
+export type RecipeInfo = z.infer<typeof RecipeInfo>;
+
+export const OnTruncation = z.enum(["score", "mask", "drop"]);
+export type OnTruncation = z.infer<typeof OnTruncation>;

@@ -1,0 +1,106 @@
+import { z } from "zod";
+import { Count, Name, Timestamp } from "./common.ts";
+import { RewardChoices } from "./definitions.ts";
+import { LIMITS } from "./limits.ts";
+import { RecipeChoice } from "./recipe.ts";
+import { FinishReason, Sampling } from "./sampling.ts";
+import { Message, Task, TaskInput } from "./task.ts";
+
+export const GroupSize = z.int().min(1).max(LIMITS.trajectoriesPerRollout);
+
+export const AttemptTimeout = z
+  .number()
+  .min(0.01)
+  .max(86_400)
+  .default(1800)
+  .describe("The deadline of each attempt at a rollout.");
+
+export const CreateRollout = z
+  .strictObject({
+    policy: Name,
+    policy_version: Count.optional().describe("The newest that is not abandoned, by default."),
+    task: TaskInput,
+    n: GroupSize.default(1),
+    rewards: RewardChoices.default([]),
+    recipe: RecipeChoice.default("grpo"),
+    sampling: Sampling.default({}),
+    timeout_seconds: AttemptTimeout,
+  })
+  .meta({ id: "CreateRollout" });
+export type CreateRollout = z.infer<typeof CreateRollout>;
+
+export const RolloutStatus = z.enum([
+  "queued",
+  "running",
+  "waiting",
+  "succeeded",
+  "failed",
+  "cancelled",
+]);
+export type RolloutStatus = z.infer<typeof RolloutStatus>;
+
+export function isFinal(status: RolloutStatus): boolean {
+  return status === "succeeded" || status === "failed" || status === "cancelled";
+}
+
+/** What a run did with a rollout. */
+export const Disposition = z.enum([
+  "pending",
+  "batched",
+  "stale",
+  "filtered",
+  "unscored",
+  "failed",
+  "abandoned",
+]);
+export type Disposition = z.infer<typeof Disposition>;
+
+export const Score = z
+  .object({
+    reward_name: Name,
+    reward_version: Count,
+    score: z.number().nullable(),
+    feedback: z.string().nullable(),
+    error: z.string().nullable(),
+    scorer_version: z.string().nullable(),
+  })
+  .meta({ id: "Score" });
+export type Score = z.infer<typeof Score>;
+
+export const Trajectory = z
+  .object({
+    id: z.string(),
+    parent_id: z.string().nullable(),
+    text: z.string(),
+    messages: z.array(Message),
+    finish_reason: FinishReason,
+    error: z.string().nullable(),
+    reward: z.number().nullable(),
+    advantage: z.number().nullable(),
+    sampled_tokens: Count,
+    scores: z.array(Score),
+  })
+  .meta({ id: "Trajectory" });
+export type Trajectory = z.infer<typeof Trajectory>;
+
+export const RolloutSummary = z
+  .object({
+    id: z.string(),
+    status: RolloutStatus,
+    error: z.string().nullable(),
+    error_code: z.string().nullable(),
+    task: Task.nullable(),
+    policy_version: Count.nullable(),
+    steps_done: Count.nullable().describe("How many steps the oldest sampling weights had seen."),
+    disposition: Disposition.nullable(),
+    step: Count.nullable().describe("The step whose batch took it."),
+    created_at: Timestamp,
+    finished_at: Timestamp.nullable(),
+  })
+  .meta({ id: "RolloutSummary" });
+export type RolloutSummary = z.infer<typeof RolloutSummary>;
+
+export const Rollout = RolloutSummary.extend({ trajectories: z.array(Trajectory) }).meta({
+  id: "Rollout",
+});
+export type Rollout = z.infer<typeof Rollout>;

@@ -1,0 +1,142 @@
+import { z } from "zod";
+import { Count, Name, PageQuery, plainText, QueryCount, Seed, Timestamp } from "./common.ts";
+import { PinnedReward, RewardChoices } from "./definitions.ts";
+import { LIMITS } from "./limits.ts";
+import { Objective, OnTruncation, PinnedRecipe, RecipeChoice } from "./recipe.ts";
+import { AttemptTimeout, Disposition, GroupSize } from "./rollout.ts";
+import { Sampling } from "./sampling.ts";
+
+/** Read by Rollyard's learner alone, which picks what is left out from the model's size. */
+export const Training = z
+  .strictObject({
+    method: z.enum(["full", "lora"]).optional(),
+    lora_rank: z.int().min(1).max(1024).optional(),
+    lora_alpha: z.number().positive().optional(),
+    learning_rate: z.number().positive().max(1).optional(),
+    warmup_steps: Count.optional(),
+    weight_decay: z.number().min(0).max(1).optional(),
+    max_grad_norm: z.number().positive().optional(),
+    checkpoint_every: Count.min(1).optional().describe("Steps between checkpoints."),
+    micro_batch_tokens: Count.min(1).optional(),
+  })
+  .meta({ id: "Training" });
+export type Training = z.infer<typeof Training>;
+
+export const CreateRun = z
+  .strictObject({
+    name: Name,
+    policy: Name.optional(),
+    dataset: Name.optional().describe("Without one, the run is fed from outside."),
+    rewards: RewardChoices.default([]),
+    recipe: RecipeChoice.default("grpo"),
+    rollouts_per_batch: z.int().min(1).max(LIMITS.rolloutsPerBatch),
+    n: GroupSize.default(8),
+    max_staleness: z
+      .int()
+      .min(0)
+      .max(1_000_000)
+      .nullish()
+      .describe("1 by default. Null, the default of a run fed from outside, is no bound."),
+    steps: Count.min(1).nullish().describe("Without it, the run does not end."),
+    start_version: Count.default(0),
+    on_truncation: OnTruncation.default("score"),
+    sampling: Sampling.default({}),
+    seed: Seed.optional().describe("Random by default."),
+    timeout_seconds: AttemptTimeout,
+    training: Training.default({}),
+  })
+  .meta({ id: "CreateRun" });
+export type CreateRun = z.infer<typeof CreateRun>;
+
+export const PatchRun = z
+  .strictObject({
+    rewards: RewardChoices.min(1),
+    reason: plainText(10_000).optional(),
+    feedback_ids: z.array(plainText(256)).max(1000).default([]),
+  })
+  .meta({ id: "PatchRun" });
+export type PatchRun = z.infer<typeof PatchRun>;
+
+/** What a run was created with, every default filled in and every definition pinned. */
+export const RunSettings = z.object({
+  policy: Name.nullable(),
+  policy_definition_version: Count.nullable(),
+  dataset: Name.nullable(),
+  dataset_version: Count.nullable(),
+  rewards: z.array(PinnedReward),
+  recipe: PinnedRecipe,
+  objective: Objective,
+  rollouts_per_batch: Count,
+  n: Count,
+  max_staleness: Count.nullable(),
+  steps: Count.nullable(),
+  start_version: Count,
+  on_truncation: OnTruncation,
+  sampling: Sampling,
+  seed: Seed,
+  timeout_seconds: z.number(),
+  training: Training,
+});
+export type RunSettings = z.infer<typeof RunSettings>;
+
+export const RunStatus = z.enum(["running", "succeeded"]);
+export type RunStatus = z.infer<typeof RunStatus>;
+
+export const RunCounts = z.object({
+  trajectories: z.int(),
+  sampled_tokens: z.int(),
+  rollouts: z.record(Disposition, z.int()),
+  failures: z.record(z.string(), z.int()).describe("Failed rollouts by error_code."),
+});
+export type RunCounts = z.infer<typeof RunCounts>;
+
+export const Run = RunSettings.extend({
+  name: Name,
+  status: RunStatus,
+  step: Count.describe("The first step whose batch is not acknowledged."),
+  policy_version: Count.describe("The version that new rollouts sample."),
+  steps_done: Count.describe("How many steps that version has seen."),
+  waiting_on: z.string().nullable().describe('A cause, a colon and a sentence: "learner: …".'),
+  counts: RunCounts,
+  warnings: z.array(z.string()),
+  created_at: Timestamp,
+}).meta({ id: "Run" });
+export type Run = z.infer<typeof Run>;
+
+export const RunsQuery = PageQuery.extend({ status: RunStatus.optional() });
+
+export const RunRolloutsQuery = PageQuery.extend({
+  step: QueryCount.optional(),
+  disposition: Disposition.optional(),
+});
+export type RunRolloutsQuery = z.infer<typeof RunRolloutsQuery>;
+
+export const RunEvent = z
+  .object({
+    type: z.string(),
+    data: z.record(z.string(), z.unknown()),
+    created_at: Timestamp,
+  })
+  .meta({ id: "RunEvent" });
+export type RunEvent = z.infer<typeof RunEvent>;
+
+export const BatchStatistics = z.object({
+  rollout_count: Count,
+  trajectory_count: Count,
+  loss_tokens: z.int(),
+  mean_reward: z.number(),
+  truncated_fraction: z.number(),
+  mean_staleness: z.number(),
+});
+export type BatchStatistics = z.infer<typeof BatchStatistics>;
+
+export const LearnerMetrics = z.record(Name, z.number());
+export type LearnerMetrics = z.infer<typeof LearnerMetrics>;
+
+export const StepMetrics = BatchStatistics.extend({
+  step: Count,
+  sealed_at: Timestamp,
+  acknowledged_at: Timestamp.nullable(),
+  learner: LearnerMetrics.describe("What the learner reported with its acknowledgement."),
+}).meta({ id: "StepMetrics" });
+export type StepMetrics = z.infer<typeof StepMetrics>;

@@ -1,0 +1,82 @@
+import { z } from "zod";
+import { LogprobsMode, Sampling } from "./sampling.ts";
+
+export const NOT_SAMPLED = -1;
+
+/** A stretch of tokens with one origin. Only `policy` spans enter the loss. */
+export interface Span {
+  role: "context" | "policy";
+  length: number;
+  policy_version: number;
+}
+
+/** The ids that a model saw and sampled, unshifted: `logprobs[i]` belongs to `tokens[i]`. */
+export interface Sequence {
+  tokens: Int32Array;
+  logprobs: Float32Array;
+  spans: Span[];
+  sampling: Sampling;
+  logprobs_mode: LogprobsMode;
+}
+
+function fillBySpan<T extends Uint8Array | Int32Array>(
+  values: T,
+  spans: Span[],
+  valueOfSpan: (span: Span) => number,
+): T {
+  let start = 0;
+  for (const span of spans) {
+    values.fill(valueOfSpan(span), start, start + span.length);
+    start += span.length;
+  }
+  return values;
+}
+
+export function lossMaskOf({ tokens, spans }: Sequence): Uint8Array {
+  return fillBySpan(new Uint8Array(tokens.length), spans, (span) => Number(span.role === "policy"));
+}
+
+export function policyVersionsOf({ tokens, spans }: Sequence): Int32Array {
+  return fillBySpan(new Int32Array(tokens.length), spans, (span) => span.policy_version);
+}
+
+export function countSampledTokens(sequences: readonly Sequence[]): number {
+  const sampled = sequences.flatMap(({ spans }) => spans.filter(({ role }) => role === "policy"));
+  return sampled.reduce((total, span) => total + span.length, 0);
+}
+
+/** The shortest decimal that is the same float32, so that -0.3 is not -0.30000001192092896. */
+export function shortestFloat32(value: number): number {
+  if (Number.isInteger(value)) return value;
+  for (let digits = 6; digits < 9; digits++) {
+    const candidate = Number(value.toPrecision(digits));
+    if (Math.fround(candidate) === value) return candidate;
+  }
+  return Number(value.toPrecision(9));
+}
+
+export const SequenceJson = z
+  .object({
+    tokens: z.array(z.int()),
+    loss_mask: z.array(z.int()),
+    logprobs: z.array(z.number()).describe("0 where not sampled."),
+    policy_versions: z.array(z.int()).describe("-1 where not sampled."),
+    sampling: Sampling,
+    logprobs_mode: LogprobsMode,
+  })
+  .meta({ id: "Sequence" });
+export type SequenceJson = z.infer<typeof SequenceJson>;
+
+export const TrajectoryTokens = z.object({ sequences: z.array(SequenceJson) });
+export type TrajectoryTokens = z.infer<typeof TrajectoryTokens>;
+
+export function sequenceToJson(sequence: Sequence): SequenceJson {
+  return {
+    tokens: Array.from(sequence.tokens),
+    loss_mask: Array.from(lossMaskOf(sequence)),
+    logprobs: Array.from(sequence.logprobs, shortestFloat32),
+    policy_versions: Array.from(policyVersionsOf(sequence)),
+    sampling: sequence.sampling,
+    logprobs_mode: sequence.logprobs_mode,
+  };
+}
