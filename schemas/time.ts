@@ -22,5 +22,5 @@ export function backoffMs(failures: number, firstMs: number, maxMs: number): num
 export function retryAfterMs(response: Response): number {
   const header = response.headers.get("retry-after") ?? "";
   const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return ms > 0 ? ms : 0;
+  return Number.isNaN(ms) ? 0 : Math.max(ms, 0);
 }
