@@ -1,0 +1,50 @@
+import { Api } from "./api.ts";
+import { Datasets, Policies, Rewards } from "./definitions.ts";
+import { Files } from "./files.ts";
+import { Keys } from "./keys.ts";
+import { Learning } from "./learning.ts";
+import { Rollouts } from "./rollouts.ts";
+import { Runs } from "./runs.ts";
+import type { ClientOptions } from "./transport.ts";
+
+export { Problem } from "../../schemas/problem.ts";
+export { collect } from "./api.ts";
+export type { ClientOptions } from "./transport.ts";
+
+/** The Rollyard API for one project. A call that fails throws a `Problem`. */
+export class Client {
+  readonly options: ClientOptions;
+  readonly policies: Policies;
+  readonly rewards: Rewards;
+  readonly datasets: Datasets;
+  readonly rollouts: Rollouts;
+  readonly runs: Runs;
+  readonly learning: Learning;
+  readonly files: Files;
+  readonly keys: Keys;
+
+  constructor(options: ClientOptions) {
+    if (!URL.canParse(options.url) || !/^https?:$/.test(new URL(options.url).protocol)) {
+      const given = JSON.stringify(options.url);
+      throw new Error(`${given} is not a server's URL. Give one like http://127.0.0.1:8787.`);
+    }
+    if (!/^[\x21-\x7e]+$/.test(options.apiKey)) {
+      throw new Error("The API key is empty, or holds spaces or other characters that no key has.");
+    }
+    const api = new Api(options);
+    this.options = options;
+    this.policies = new Policies(api, "policies");
+    this.rewards = new Rewards(api, "rewards");
+    this.datasets = new Datasets(api, "datasets");
+    this.rollouts = new Rollouts(api);
+    this.runs = new Runs(api);
+    this.learning = new Learning(api);
+    this.files = new Files(api);
+    this.keys = new Keys(api);
+  }
+
+  /** A client that differs in some options: `client.with({ signal }).runs.get(name)`. */
+  with(options: Partial<ClientOptions>): Client {
+    return new Client({ ...this.options, ...options });
+  }
+}

@@ -1,0 +1,69 @@
+import type { z } from "zod";
+import type {
+  Dataset,
+  Policy,
+  PolicySpec,
+  Reward,
+  RewardInput,
+  ScoreReply,
+  ScoreRequest,
+} from "../../schemas/definitions.ts";
+import type { PolicyVersion } from "../../schemas/learner.ts";
+import type { Task } from "../../schemas/task.ts";
+import { type Api, route } from "./api.ts";
+import type { Upload } from "./transport.ts";
+
+/** Policies, rewards and datasets are read alike. */
+class Definitions<T> {
+  protected readonly api: Api;
+  private readonly collection: string;
+
+  constructor(api: Api, collection: "policies" | "rewards" | "datasets") {
+    this.api = api;
+    this.collection = collection;
+  }
+
+  /** The newest version by default. */
+  get(name: string, version?: number): Promise<T> {
+    return this.api.get(route`/v1/${this.collection}/${name}`, { version });
+  }
+
+  list(): AsyncGenerator<T> {
+    return this.api.list(route`/v1/${this.collection}`);
+  }
+}
+
+export class Policies extends Definitions<Policy> {
+  put(name: string, spec: PolicySpec): Promise<Policy> {
+    return this.api.json({ method: "PUT", path: route`/v1/policies/${name}`, json: spec });
+  }
+
+  /** Versions of the weights, not of the definition. */
+  versions(name: string): AsyncGenerator<PolicyVersion> {
+    return this.api.list(route`/v1/policies/${name}/versions`);
+  }
+
+  version(name: string, version: number): Promise<PolicyVersion> {
+    return this.api.get(route`/v1/policies/${name}/versions/${version}`);
+  }
+}
+
+export class Rewards extends Definitions<Reward> {
+  put(name: string, spec: z.input<typeof RewardInput>): Promise<Reward> {
+    return this.api.json({ method: "PUT", path: route`/v1/rewards/${name}`, json: spec });
+  }
+
+  score(name: string, request: z.input<typeof ScoreRequest>): Promise<ScoreReply> {
+    return this.api.post(route`/v1/rewards/${name}/score`, request);
+  }
+}
+
+export class Datasets extends Definitions<Dataset> {
+  put(name: string, file: Upload): Promise<Dataset> {
+    return this.api.json({ method: "PUT", path: route`/v1/datasets/${name}`, upload: file });
+  }
+
+  tasks(name: string, version?: number): AsyncGenerator<Task> {
+    return this.api.list(route`/v1/datasets/${name}/tasks`, { version });
+  }
+}

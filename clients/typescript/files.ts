@@ -1,0 +1,29 @@
+import type { CreateFolder, Folder, StoredFile } from "../../schemas/files.ts";
+import { type Api, route } from "./api.ts";
+import type { Upload } from "./transport.ts";
+
+export class Files {
+  private readonly api: Api;
+
+  constructor(api: Api) {
+    this.api = api;
+  }
+
+  upload(run: string, content: Upload): Promise<StoredFile> {
+    const headers = { "content-type": "application/octet-stream" };
+    return this.api.create(route`/v1/runs/${run}/files`, { upload: content, headers });
+  }
+
+  /** `read` is called again, with the file from its start, if the connection breaks. */
+  download<T>(id: string, read: (response: Response) => Promise<T>): Promise<T> {
+    return this.api.send({ method: "GET", path: route`/v1/files/${id}` }, read);
+  }
+
+  createFolder(run: string, folder: CreateFolder): Promise<Folder> {
+    return this.api.create(route`/v1/runs/${run}/folders`, { json: folder });
+  }
+
+  folder(id: string): Promise<Folder> {
+    return this.api.get(route`/v1/folders/${id}`);
+  }
+}

@@ -1,0 +1,27 @@
+import type { ApiKey, CreateKey, NewApiKey, NewProject } from "../../schemas/keys.ts";
+import { type Api, route } from "./api.ts";
+
+export class Keys {
+  private readonly api: Api;
+
+  constructor(api: Api) {
+    this.api = api;
+  }
+
+  create(request: CreateKey): Promise<NewApiKey> {
+    return this.api.create("/v1/keys", { json: request });
+  }
+
+  list(): AsyncGenerator<ApiKey> {
+    return this.api.list("/v1/keys");
+  }
+
+  async revoke(id: string): Promise<void> {
+    await this.api.json({ method: "DELETE", path: route`/v1/keys/${id}` });
+  }
+
+  /** Needs the server's first admin key. */
+  createProject(name: string): Promise<NewProject> {
+    return this.api.create("/v1/projects", { json: { name } });
+  }
+}

@@ -1,0 +1,43 @@
+import type { z } from "zod";
+import { LIMITS } from "../../schemas/limits.ts";
+import {
+  type CreateRollout,
+  isFinal,
+  type Rollout,
+  type Trajectory,
+} from "../../schemas/rollout.ts";
+import type { TrajectoryTokens } from "../../schemas/sequence.ts";
+import { type Api, route } from "./api.ts";
+
+export type RolloutRequest = z.input<typeof CreateRollout>;
+
+export class Rollouts {
+  private readonly api: Api;
+
+  constructor(api: Api) {
+    this.api = api;
+  }
+
+  create(request: RolloutRequest, waitSeconds?: number): Promise<Rollout> {
+    return this.api.create("/v1/rollouts", { json: request, query: { wait: waitSeconds } });
+  }
+
+  get(id: string, waitSeconds?: number): Promise<Rollout> {
+    return this.api.get(route`/v1/rollouts/${id}`, { wait: waitSeconds });
+  }
+
+  /** Creates a rollout and waits until it is final. One that failed is returned, not thrown. */
+  async complete(request: RolloutRequest): Promise<Rollout> {
+    let rollout = await this.create(request, LIMITS.waitSeconds);
+    while (!isFinal(rollout.status)) rollout = await this.get(rollout.id, LIMITS.waitSeconds);
+    return rollout;
+  }
+
+  trajectory(id: string): Promise<Trajectory> {
+    return this.api.get(route`/v1/trajectories/${id}`);
+  }
+
+  tokens(trajectoryId: string): Promise<TrajectoryTokens> {
+    return this.api.get(route`/v1/trajectories/${trajectoryId}/tokens`);
+  }
+}
