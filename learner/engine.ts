@@ -1,0 +1,9 @@
+import type { Trainer, TrainerOptions } from "../engines/engine.ts";
+
+/** What the learner needs of an engine. Whoever starts the learner supplies it. */
+export interface Engine {
+  /** Finds or fetches the `model` of a policy. */
+  modelFolderOf(model: string): Promise<string>;
+  inspectModel(folder: string): Promise<{ parameters: number }>;
+  openTrainer(options: TrainerOptions): Promise<Trainer>;
+}

@@ -1,0 +1,69 @@
+import type { Client } from "../clients/typescript/client.ts";
+import type { Trainer } from "../engines/engine.ts";
+import type { Policy } from "../schemas/definitions.ts";
+import type { Checkpoint } from "../schemas/learner.ts";
+import type { Run } from "../schemas/run.ts";
+import { downloadCheckpoint } from "./checkpoint.ts";
+import type { Engine } from "./engine.ts";
+import type { FolderStore } from "./folder-store.ts";
+import { withScratchFolder } from "./scratch.ts";
+import { loraOptionsOf, type TrainingSettings, withDefaults } from "./settings.ts";
+import { continueTraining, fetchVersion } from "./start-version.ts";
+
+export interface RestoreOptions {
+  client: Client;
+  engine: Engine;
+  store: FolderStore;
+  run: Run;
+  policy: Policy;
+  checkpoint: Checkpoint | null;
+}
+
+interface StartingPoint {
+  settings: TrainingSettings;
+  /** Null is the base model. */
+  weightsFolder: string | null;
+}
+
+async function findStartingPoint(
+  { client, engine, store, run, policy, checkpoint }: RestoreOptions,
+  modelFolder: string,
+  scratch: string,
+): Promise<StartingPoint> {
+  if (checkpoint) {
+    const settings = await downloadCheckpoint(store, checkpoint, scratch);
+    return { settings, weightsFolder: scratch };
+  }
+  const { parameters } = await engine.inspectModel(modelFolder);
+  if (run.start_version === 0) {
+    return { settings: withDefaults(run.training, parameters), weightsFolder: null };
+  }
+  const version = await client.policies.version(policy.name, run.start_version);
+  const weightsFolder = await fetchVersion(store, version, scratch);
+  const training = await continueTraining(run.training, version, weightsFolder);
+  return { settings: withDefaults(training, parameters), weightsFolder };
+}
+
+/** Opens a trainer on the checkpoint, or else on the run's start_version, or else on the base. */
+export async function restoreTrainer(
+  options: RestoreOptions,
+): Promise<{ trainer: Trainer; settings: TrainingSettings }> {
+  const { engine, run, policy } = options;
+  const modelFolder = await engine.modelFolderOf(policy.model);
+  return withScratchFolder(async (scratch) => {
+    const { settings, weightsFolder } = await findStartingPoint(options, modelFolder, scratch);
+    const trainer = await engine.openTrainer({
+      modelFolder,
+      modelName: policy.model,
+      lora: loraOptionsOf(settings),
+      seed: run.seed,
+    });
+    try {
+      if (weightsFolder !== null) await trainer.load(weightsFolder);
+    } catch (error) {
+      await trainer.close();
+      throw error;
+    }
+    return { trainer, settings };
+  });
+}
