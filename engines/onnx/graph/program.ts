@@ -1,0 +1,74 @@
+// The one place that runs ONNX Runtime. Only worker threads import it: a run blocks its thread.
+
+import { InferenceSession, Tensor } from "onnxruntime-node";
+import type { FloatTensor } from "../../models/floats.ts";
+import { encodeModel } from "./encode.ts";
+import type { Graph, Value } from "./graph.ts";
+
+export interface Feed {
+  shape: readonly number[];
+  data: Float32Array | Float64Array | Int32Array | BigInt64Array;
+}
+
+export type Feeds = Record<Value, Feed>;
+
+/** The fetched outputs of one run. */
+export class Results {
+  readonly tensors: Feeds;
+
+  constructor(tensors: Feeds) {
+    this.tensors = tensors;
+  }
+
+  floats(value: Value): FloatTensor {
+    return this.tensors[value] as FloatTensor;
+  }
+
+  integers(value: Value): Int32Array {
+    return (this.tensors[value] as Feed).data as Int32Array;
+  }
+}
+
+/** Runs a graph. Feeds that it does not read are ignored. */
+export type Program = (feeds: Feeds, fetches?: Value[]) => Promise<Results>;
+
+export class Compiler {
+  private readonly threads: number;
+  private readonly sessions: InferenceSession[] = [];
+
+  constructor(threads: number) {
+    this.threads = threads;
+  }
+
+  /** Values made before `firstNode` must be fed. */
+  async compile(graph: Graph, outputs: Value[], firstNode = 0): Promise<Program> {
+    const session = await InferenceSession.create(encodeModel(graph, outputs, firstNode), {
+      intraOpNumThreads: this.threads,
+      // A pattern is kept for each set of input shapes, and shapes here rarely repeat.
+      enableMemPattern: false,
+      logSeverityLevel: 3,
+      // Each session has its own threads, which would otherwise spin while another session runs.
+      extra: { session: { force_spinning_stop: "1" } },
+    });
+    this.sessions.push(session);
+    return (feeds, fetches = outputs) => run(session, feeds, fetches);
+  }
+
+  async release(): Promise<void> {
+    for (const session of this.sessions.splice(0)) await session.release();
+  }
+}
+
+async function run(session: InferenceSession, feeds: Feeds, fetches: Value[]): Promise<Results> {
+  const inputs: Record<string, Tensor> = {};
+  for (const name of session.inputNames) {
+    const feed = feeds[name];
+    if (!feed) throw new Error(`The graph's input "${name}" was not fed.`);
+    inputs[name] = new Tensor(feed.data as Float32Array, feed.shape);
+  }
+  const outputs: Feeds = {};
+  for (const [name, { dims, data }] of Object.entries(await session.run(inputs, fetches))) {
+    outputs[name] = { shape: dims, data: data as Feed["data"] };
+  }
+  return new Results(outputs);
+}

@@ -1,0 +1,112 @@
+import { join } from "node:path";
+import { ModelError } from "../../../schemas/generation.ts";
+import type { StepOptions } from "../../engine.ts";
+import { exists } from "../../models/files.ts";
+import { type Tensors, tensorNamed, zerosLike } from "../../models/floats.ts";
+import type { Shapes } from "../../models/layout.ts";
+import {
+  indexTensorFile,
+  matchTensors,
+  readTensors,
+  writeTensorFile,
+} from "../../models/tensor-files.ts";
+
+// PyTorch's defaults.
+const BETA1 = 0.9;
+const BETA2 = 0.999;
+const EPSILON = 1e-8;
+
+export const OPTIMIZER_FILE = "optimizer.safetensors";
+const STATE_FORMAT = "rollyard-adamw";
+const STATE_VERSION = "1";
+const MEAN = "exp_avg.";
+const MEAN_SQUARE = "exp_avg_sq.";
+
+function globalNorm(gradient: Tensors): number {
+  let sum = 0;
+  // In order of name, so that the sum does not depend on how a file ordered its tensors.
+  for (const name of [...gradient.keys()].sort()) {
+    const { data } = tensorNamed(gradient, name);
+    for (let index = 0; index < data.length; index++) sum += (data[index] as number) ** 2;
+  }
+  return Math.sqrt(sum);
+}
+
+/** Updates `parameters` in place from the gradient that has been added up in `gradient`. */
+export class AdamW {
+  readonly gradient: Tensors;
+  private readonly parameters: Tensors;
+  /** Both moments of each parameter, under their names in the saved file. */
+  private moments: Tensors = new Map();
+  private steps = 0;
+
+  constructor(parameters: Tensors) {
+    this.parameters = parameters;
+    this.gradient = zerosLike(parameters);
+    for (const prefix of [MEAN, MEAN_SQUARE]) {
+      for (const [name, zeros] of zerosLike(parameters)) this.moments.set(prefix + name, zeros);
+    }
+  }
+
+  step(options: StepOptions): { gradNorm: number } {
+    try {
+      const gradNorm = globalNorm(this.gradient);
+      if (!Number.isFinite(gradNorm)) {
+        throw new Error(
+          "The gradient is not finite, so it was dropped and the weights are unchanged. " +
+            "Check the rewards and log-probabilities of the batch, or lower the learning rate.",
+        );
+      }
+      const clip = gradNorm > options.maxGradNorm ? options.maxGradNorm / gradNorm : 1;
+      this.steps++;
+      for (const name of this.parameters.keys()) this.update(name, clip, options);
+      return { gradNorm };
+    } finally {
+      for (const { data } of this.gradient.values()) data.fill(0);
+    }
+  }
+
+  async save(folder: string): Promise<void> {
+    const metadata = { format: STATE_FORMAT, version: STATE_VERSION, steps: String(this.steps) };
+    await writeTensorFile(join(folder, OPTIMIZER_FILE), this.moments, metadata);
+  }
+
+  /** Does nothing if the folder holds no state. */
+  async restore(folder: string): Promise<void> {
+    const path = join(folder, OPTIMIZER_FILE);
+    if (!(await exists(path))) return;
+    const { index, metadata } = await indexTensorFile(path);
+    const isKnown = metadata.format === STATE_FORMAT && metadata.version === STATE_VERSION;
+    if (!isKnown || !/^\d+$/.test(metadata.steps ?? "")) {
+      throw new ModelError(
+        `${path} is not version ${STATE_VERSION} of ${STATE_FORMAT} (its metadata is ` +
+          `${JSON.stringify(metadata)}). Use the release that wrote it, or delete the file to ` +
+          "start the optimiser afresh.",
+      );
+    }
+    const shapes: Shapes = new Map(
+      [...this.moments].map(([name, { shape }]) => [name, [...shape]]),
+    );
+    this.moments = await readTensors(matchTensors(index, shapes, folder));
+    this.steps = Number(metadata.steps);
+  }
+
+  private update(name: string, clip: number, { learningRate, weightDecay }: StepOptions): void {
+    const weights = tensorNamed(this.parameters, name).data;
+    const gradient = tensorNamed(this.gradient, name).data;
+    const means = tensorNamed(this.moments, MEAN + name).data;
+    const meanSquares = tensorNamed(this.moments, MEAN_SQUARE + name).data;
+    const stepSize = learningRate / (1 - BETA1 ** this.steps);
+    const squareCorrection = 1 / (1 - BETA2 ** this.steps);
+    const decay = 1 - learningRate * weightDecay;
+    for (let index = 0; index < weights.length; index++) {
+      const slope = (gradient[index] as number) * clip;
+      const mean = BETA1 * (means[index] as number) + (1 - BETA1) * slope;
+      const meanSquare = BETA2 * (meanSquares[index] as number) + (1 - BETA2) * slope * slope;
+      const change = (stepSize * mean) / (Math.sqrt(meanSquare * squareCorrection) + EPSILON);
+      means[index] = mean;
+      meanSquares[index] = meanSquare;
+      weights[index] = (weights[index] as number) * decay - change;
+    }
+  }
+}

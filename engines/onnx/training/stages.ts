@@ -1,0 +1,51 @@
+import type { Architecture } from "../../models/architecture.ts";
+import { ElementType, Graph, type Value } from "../graph/graph.ts";
+import { scoreTargets } from "../graph/operations.ts";
+import type { Compiler } from "../graph/program.ts";
+import { defineLayer, defineLogits } from "../transformer/definition.ts";
+import { compileStage, type Stage } from "./stage.ts";
+
+/** Compiles each kind of stage once. `trained` names the inputs that need a gradient. */
+export class Stages {
+  private readonly architecture: Architecture;
+  private readonly compiler: Compiler;
+  private readonly compiled = new Map<string, Stage>();
+
+  constructor(architecture: Architecture, compiler: Compiler) {
+    this.architecture = architecture;
+    this.compiler = compiler;
+  }
+
+  /** Its output is the next hidden state. */
+  layer(adapted: string[], trained: string[]): Promise<Stage> {
+    const { architecture } = this;
+    return this.get(`layer ${adapted}`, trained, (graph) => [
+      defineLayer({ graph, architecture, mode: "train", adapted }).hidden,
+    ]);
+  }
+
+  /** Its outputs are the targets' log-probabilities, and the entropies. */
+  head(trained: string[]): Promise<Stage> {
+    const { architecture } = this;
+    return this.get("head", trained, (graph) => {
+      const logits = defineLogits({ graph, architecture, mode: "train", adapted: [] });
+      const scores = scoreTargets(graph, logits, graph.input("targets", ElementType.int32));
+      return [scores.logprobs, scores.entropy];
+    });
+  }
+
+  private async get(
+    kind: string,
+    trained: string[],
+    define: (graph: Graph) => [Value, ...Value[]],
+  ): Promise<Stage> {
+    const variables = ["hidden", ...trained.toSorted()];
+    const key = `${kind} by ${variables}`;
+    const known = this.compiled.get(key);
+    if (known) return known;
+    const graph = new Graph();
+    const stage = await compileStage(this.compiler, graph, define(graph), variables);
+    this.compiled.set(key, stage);
+    return stage;
+  }
+}
