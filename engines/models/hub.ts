@@ -57,16 +57,16 @@ async function listMain(
 async function downloadModel(hub: Hub, model: string, cache: HubCache): Promise<string> {
   const { commit, files } = await listMain(hub, model);
   const folder = cache.snapshot(commit);
-  const xet = !isSwitchedOn("HF_HUB_DISABLE_XET");
 
-  async function download(path: string): Promise<Blob> {
-    const blob = await downloadFile({ ...hub, repo: model, revision: commit, path, xet });
-    if (!blob) throw new Error(`${path} is listed but not served`);
-    return blob;
+  async function download({ name, hash, bytes }: HubFile): Promise<Blob> {
+    // Given this, the library skips a probe that needs headers which some mirrors leave out.
+    const url = `${hub.hubUrl}/${model}/resolve/${commit}/${encodeURIComponent(name)}`;
+    const downloadInfo = { url, etag: hash, size: bytes };
+    return (await downloadFile({ ...hub, repo: model, path: name, downloadInfo })) as Blob;
   }
   async function add(name: string): Promise<void> {
     const file = files.get(name);
-    if (file) await cache.add(commit, file, () => download(name));
+    if (file) await cache.add(commit, file, () => download(file));
   }
 
   // Refuse a model that cannot run before fetching gigabytes of it.
@@ -85,14 +85,15 @@ async function downloadModel(hub: Hub, model: string, cache: HubCache): Promise<
   return folder;
 }
 
-function explain(error: Error, hub: Hub, model: string): ModelError {
+function explain(error: unknown, hub: Hub, model: string): ModelError {
   if (error instanceof HubApiError && [401, 403, 404].includes(error.statusCode)) {
     return new ModelError(
       `${hub.hubUrl} answered ${error.statusCode} for the model ${model}. Check the id, and set ` +
         `HF_TOKEN if the model is private or gated. For a local folder, write ./${model}.`,
     );
   }
-  const cause = error.cause instanceof Error ? error.cause.message : error.message;
+  const root = (error as Error).cause ?? error;
+  const cause = root instanceof Error ? root.message : String(root);
   return new ModelError(
     `${model} could not be downloaded from ${hub.hubUrl} (${cause}). Check the connection, ` +
       "HF_ENDPOINT and the free disk space and try again, or name a local model folder.",
@@ -117,6 +118,6 @@ export async function resolveHubModel(model: string): Promise<string> {
     if (error instanceof ModelError) throw error;
     const cached = await cache.completeSnapshot();
     if (cached) return cached;
-    throw explain(error as Error, hub, model);
+    throw explain(error, hub, model);
   }
 }
