@@ -45,7 +45,7 @@ function differentiate(
 
 /** Adds the gradient of a batch's mean token loss to the trainer, one micro-batch at a time. */
 export async function accumulateGradient(
-  trainer: Trainer,
+  trainer: Pick<Trainer, "forward" | "backward">,
   sequences: readonly BatchSequence[],
   { objective, microBatchTokens, signal }: GradientOptions,
 ): Promise<LearnerMetrics> {

@@ -24,8 +24,7 @@ export function toExamples(sequences: readonly BatchSequence[]): Example[] {
     const atTargets = (values: Float32Array): Float32Array =>
       Float32Array.from(targets, (position) => values[position] ?? Number.NaN);
     return {
-      // A copy: a view would drag the whole batch along to the engine's thread.
-      tokens: sequence.tokens.slice(0, lastTarget + 1),
+      tokens: sequence.tokens.subarray(0, lastTarget + 1),
       targets,
       temperature: temperatureOf(sequence),
       advantages: atTargets(sequence.advantages),
@@ -35,18 +34,19 @@ export function toExamples(sequences: readonly BatchSequence[]): Example[] {
 }
 
 /**
- * Groups examples of like length, so that each group, padded to its longest, fits the budget.
- * An example that is longer than the budget goes alone.
+ * Keeps the order, so that the engine can compute a group's common prompt once. An example that is
+ * longer than the budget goes alone.
  */
 export function toMicroBatches(examples: readonly Example[], tokenBudget: number): Example[][] {
   const microBatches: Example[][] = [];
-  for (const example of examples.toSorted((a, b) => a.tokens.length - b.tokens.length)) {
-    const current = microBatches.at(-1);
-    if (current && (current.length + 1) * example.tokens.length <= tokenBudget) {
-      current.push(example);
-    } else {
-      microBatches.push([example]);
+  let tokens = Infinity;
+  for (const example of examples) {
+    if (tokens + example.tokens.length > tokenBudget) {
+      microBatches.push([]);
+      tokens = 0;
     }
+    microBatches.at(-1)?.push(example);
+    tokens += example.tokens.length;
   }
   return microBatches;
 }

@@ -27,7 +27,7 @@ export function withDefaults(training: Training, parameters: number): TrainingSe
     weight_decay: training.weight_decay ?? 0,
     max_grad_norm: training.max_grad_norm ?? 1,
     checkpoint_every: training.checkpoint_every ?? 10,
-    micro_batch_tokens: training.micro_batch_tokens ?? (size === "small" ? 4096 : 512),
+    micro_batch_tokens: training.micro_batch_tokens ?? (size === "small" ? 4096 : 1024),
   };
 }
 

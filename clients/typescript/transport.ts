@@ -69,8 +69,8 @@ function unreachable(url: string, error: unknown): Problem {
   return new Problem(503, "unreachable", detail);
 }
 
-function isTransient({ status, code }: Problem): boolean {
-  return status === 429 || status >= 500 || code === "request_in_progress";
+function isTransient({ status }: Problem): boolean {
+  return status === 429 || status >= 500;
 }
 
 async function attempt<T>(
