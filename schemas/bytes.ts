@@ -11,3 +11,32 @@ export function concatBytes(parts: readonly Uint8Array[]): Uint8Array<ArrayBuffe
   }
   return joined;
 }
+
+/** Regroups a stream into chunks of exactly `size` bytes; the last may be shorter. */
+export async function* inChunksOf(
+  size: number,
+  source: AsyncIterable<Uint8Array>,
+): AsyncGenerator<Uint8Array<ArrayBuffer>> {
+  let held: Uint8Array[] = [];
+  let heldBytes = 0;
+  for await (let piece of source) {
+    while (heldBytes + piece.length >= size) {
+      const taken = size - heldBytes;
+      yield concatBytes([...held, piece.subarray(0, taken)]);
+      piece = piece.subarray(taken);
+      held = [];
+      heldBytes = 0;
+    }
+    held.push(piece);
+    heldBytes += piece.length;
+  }
+  if (heldBytes > 0) yield concatBytes(held);
+}
+
+export async function collectBytes(
+  source: AsyncIterable<Uint8Array>,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const pieces: Uint8Array[] = [];
+  for await (const piece of source) pieces.push(piece);
+  return concatBytes(pieces);
+}

@@ -1,0 +1,61 @@
+import { mkdir, open, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
+import { assertWhole, type BlobStore } from "./store.ts";
+
+async function writeDurably(
+  path: string,
+  content: Uint8Array | AsyncIterable<Uint8Array>,
+): Promise<void> {
+  const file = await open(path, "wx");
+  try {
+    await writeFile(file, content);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+/** Makes a rename survive a power cut. Windows cannot open a folder, and does not need to. */
+async function syncFolder(path: string): Promise<void> {
+  if (process.platform === "win32") return;
+  const folder = await open(path, "r");
+  await folder.sync().finally(() => folder.close());
+}
+
+export function folderStore(root: string): BlobStore {
+  return {
+    async put(key, content) {
+      const path = join(root, key);
+      const partialPath = `${path}.partial`;
+      await mkdir(dirname(path), { recursive: true });
+      try {
+        await writeDurably(partialPath, content);
+      } catch (error) {
+        await rm(partialPath, { force: true });
+        throw error;
+      }
+      await rename(partialPath, path);
+      await syncFolder(dirname(path));
+    },
+
+    async read(range) {
+      const file = await open(join(root, range.key), "r");
+      try {
+        const bytes = new Uint8Array(range.length);
+        const { bytesRead } = await file.read(bytes, 0, range.length, range.offset);
+        return assertWhole(range, bytes.subarray(0, bytesRead));
+      } finally {
+        await file.close();
+      }
+    },
+
+    async stream(key) {
+      const file = await open(join(root, key), "r");
+      const content = file.createReadStream({ highWaterMark: 2 ** 20 });
+      return Readable.toWeb(content) as ReadableStream<Uint8Array>;
+    },
+
+    delete: (key) => rm(join(root, key), { force: true }),
+  };
+}

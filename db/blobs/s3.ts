@@ -1,0 +1,86 @@
+import { type CompletedPart, S3, type S3ClientConfig } from "@aws-sdk/client-s3";
+import { inChunksOf } from "../../schemas/bytes.ts";
+import { assertWhole, type BlobStore } from "./store.ts";
+
+export interface S3Options {
+  bucket: string;
+  region: string;
+  /** For a store other than AWS's. */
+  endpoint?: string;
+  /** The SDK's own chain by default. */
+  credentials?: S3ClientConfig["credentials"];
+}
+
+interface Target {
+  Bucket: string;
+  Key: string;
+}
+
+// 10,000 parts of this size hold the largest file that the API takes. R2 wants them all equal.
+const PART_BYTES = 8 * 2 ** 20;
+
+async function putInParts(
+  s3: S3,
+  target: Target,
+  first: Uint8Array,
+  rest: AsyncIterable<Uint8Array>,
+): Promise<void> {
+  const upload = { ...target, UploadId: (await s3.createMultipartUpload(target)).UploadId };
+  const Parts: CompletedPart[] = [];
+  const send = async (Body: Uint8Array): Promise<void> => {
+    const PartNumber = Parts.length + 1;
+    const { ETag } = await s3.uploadPart({ ...upload, PartNumber, Body });
+    Parts.push({ PartNumber, ETag });
+  };
+  try {
+    await send(first);
+    for await (const part of rest) await send(part);
+    await s3.completeMultipartUpload({ ...upload, MultipartUpload: { Parts } });
+  } catch (error) {
+    await s3.abortMultipartUpload(upload).catch(() => {});
+    throw error;
+  }
+}
+
+export function s3Store({ bucket, region, endpoint, credentials }: S3Options): BlobStore {
+  const s3 = new S3({
+    region,
+    endpoint,
+    credentials,
+    forcePathStyle: endpoint !== undefined,
+    // Several compatible stores reject the checksums that the SDK adds by default.
+    requestChecksumCalculation: "WHEN_REQUIRED",
+    responseChecksumValidation: "WHEN_REQUIRED",
+    requestHandler: { connectionTimeout: 10_000, socketTimeout: 120_000 },
+  });
+  const targetOf = (key: string): Target => ({ Bucket: bucket, Key: key });
+
+  return {
+    async put(key, content) {
+      if (content instanceof Uint8Array) {
+        await s3.putObject({ ...targetOf(key), Body: content });
+        return;
+      }
+      const parts = inChunksOf(PART_BYTES, content);
+      const first: Uint8Array = (await parts.next()).value ?? new Uint8Array();
+      if (first.length < PART_BYTES) await s3.putObject({ ...targetOf(key), Body: first });
+      else await putInParts(s3, targetOf(key), first, parts);
+    },
+
+    async read(range) {
+      const Range = `bytes=${range.offset}-${range.offset + range.length - 1}`;
+      const { Body } = await s3.getObject({ ...targetOf(range.key), Range });
+      return assertWhole(range, (await Body?.transformToByteArray()) ?? new Uint8Array());
+    },
+
+    async stream(key) {
+      const { Body } = await s3.getObject(targetOf(key));
+      if (!Body) throw new Error(`S3 sent no body for ${key}.`);
+      return Body.transformToWebStream();
+    },
+
+    async delete(key) {
+      await s3.deleteObject(targetOf(key));
+    },
+  };
+}

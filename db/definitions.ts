@@ -1,0 +1,88 @@
+import { asc, desc, eq, type SQL, sql } from "drizzle-orm";
+import type { Page, PageQuery } from "../schemas/common.ts";
+import type { DefinitionKind } from "../schemas/definitions.ts";
+import { only } from "./database.ts";
+import { afterCursor, toPage } from "./paging.ts";
+import { owned, type Scope, transact } from "./scope.ts";
+import { type Definition, definitions, type Specs } from "./tables/definitions.ts";
+import { projects } from "./tables/projects.ts";
+
+function named(scope: Scope, kind: DefinitionKind, name: string, version?: number): SQL {
+  const isVersion = version === undefined ? undefined : eq(definitions.version, version);
+  return owned(
+    scope,
+    definitions,
+    eq(definitions.kind, kind),
+    eq(definitions.name, name),
+    isVersion,
+  );
+}
+
+/** The newest version, unless one is given. */
+export async function findDefinition<Kind extends DefinitionKind>(
+  scope: Scope,
+  kind: Kind,
+  name: string,
+  version?: number,
+): Promise<Definition<Kind> | undefined> {
+  const [row] = await scope.db
+    .select()
+    .from(definitions)
+    .where(named(scope, kind, name, version))
+    .orderBy(desc(definitions.version))
+    .limit(1);
+  return row as Definition<Kind> | undefined;
+}
+
+/** The newest version of each name, in the order in which the names first appeared. */
+export async function listDefinitions<Kind extends DefinitionKind>(
+  scope: Scope,
+  kind: Kind,
+  page: PageQuery,
+): Promise<Page<Definition<Kind>>> {
+  const isFirst = [eq(definitions.kind, kind), eq(definitions.version, 1)];
+  const firsts = await scope.db
+    .select({ name: definitions.name, seq: definitions.seq })
+    .from(definitions)
+    .where(owned(scope, definitions, ...isFirst, afterCursor(definitions.seq, page)))
+    .orderBy(asc(definitions.seq))
+    .limit(page.limit + 1);
+  const { data, next_cursor } = toPage(firsts, page, (first) => first.seq);
+  const newest = await Promise.all(data.map(({ name }) => findDefinition(scope, kind, name)));
+  return { data: newest.filter((definition) => definition !== undefined), next_cursor };
+}
+
+export interface NewDefinition<Kind extends DefinitionKind> {
+  kind: Kind;
+  name: string;
+  spec: Specs[Kind];
+  sha256: string;
+  sealed_secret?: string;
+}
+
+/** Adds a version, unless the newest has the same content or `isBuiltIn` and there is any. */
+export function putDefinition<Kind extends DefinitionKind>(
+  outside: Scope,
+  content: NewDefinition<Kind>,
+  { isBuiltIn = false } = {},
+): Promise<Definition<Kind>> {
+  const { kind, name, sha256, sealed_secret } = content;
+  return transact(outside, async (scope) => {
+    // A name may have no row to lock yet, so writers take turns on the project's.
+    const isProject = eq(projects.id, scope.projectId);
+    await scope.db.select({ one: sql`1` }).from(projects).where(isProject).for("no key update");
+
+    const newest = await findDefinition(scope, kind, name);
+    if (newest && isBuiltIn) return newest;
+    if (newest?.sha256 === sha256) {
+      // Sealed afresh, which is how a secret moves to a new encryption key.
+      const isSameContent = [eq(definitions.name, name), eq(definitions.sha256, sha256)];
+      const isToReseal = owned(scope, definitions, eq(definitions.kind, kind), ...isSameContent);
+      if (sealed_secret)
+        await scope.db.update(definitions).set({ sealed_secret }).where(isToReseal);
+      return newest;
+    }
+    const row = { ...content, project_id: scope.projectId, version: (newest?.version ?? 0) + 1 };
+    return only(await scope.db.insert(definitions).values(row).returning()) as Definition<Kind>;
+  });
+}

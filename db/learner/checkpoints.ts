@@ -1,0 +1,28 @@
+import { desc, eq } from "drizzle-orm";
+import type { Checkpoint } from "../../schemas/learner.ts";
+import { owned, type Scope } from "../scope.ts";
+import type { RunPolicyRow } from "../tables/runs.ts";
+import { checkpoints } from "../tables/weights.ts";
+
+export async function insertCheckpoint(
+  scope: Scope,
+  { run_id, policy }: RunPolicyRow,
+  { steps_done, uri }: Checkpoint,
+): Promise<void> {
+  const row = { project_id: scope.projectId, run_id, policy, steps_done, uri };
+  await scope.db.insert(checkpoints).values(row);
+}
+
+export async function findLatestCheckpoint(
+  scope: Scope,
+  runId: string,
+): Promise<Checkpoint | null> {
+  const isLive = [eq(checkpoints.run_id, runId), eq(checkpoints.abandoned, false)];
+  const [latest] = await scope.db
+    .select({ steps_done: checkpoints.steps_done, uri: checkpoints.uri })
+    .from(checkpoints)
+    .where(owned(scope, checkpoints, ...isLive))
+    .orderBy(desc(checkpoints.steps_done), desc(checkpoints.seq))
+    .limit(1);
+  return latest ?? null;
+}

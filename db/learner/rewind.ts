@@ -1,0 +1,105 @@
+// The writes of a rewind. The caller holds the run's lock.
+import { desc, eq, gt, gte, isNotNull, isNull, lt, sql } from "drizzle-orm";
+import { query } from "../database.ts";
+import { liveBatches } from "../runs/batches.ts";
+import { owned, type Scope } from "../scope.ts";
+import { batches, type RunPolicyRow } from "../tables/runs.ts";
+import { checkpoints, type PolicyVersionRow, policyVersions } from "../tables/weights.ts";
+
+export interface WeightsAfterRewind {
+  abandoned: number[];
+  /** The run's newest version that remains. */
+  kept: Pick<PolicyVersionRow, "version" | "steps_done"> | undefined;
+}
+
+export async function abandonWeightsAfter(
+  scope: Scope,
+  runId: string,
+  stepsDone: number,
+): Promise<WeightsAfterRewind> {
+  const isLater = [eq(checkpoints.run_id, runId), gt(checkpoints.steps_done, stepsDone)];
+  await scope.db
+    .update(checkpoints)
+    .set({ abandoned: true })
+    .where(owned(scope, checkpoints, ...isLater));
+
+  const isLive = [eq(policyVersions.run_id, runId), eq(policyVersions.abandoned, false)];
+  const abandoned = await scope.db
+    .update(policyVersions)
+    .set({ abandoned: true })
+    .where(owned(scope, policyVersions, ...isLive, gt(policyVersions.steps_done, stepsDone)))
+    .returning({ version: policyVersions.version });
+  const [kept] = await scope.db
+    .select({ version: policyVersions.version, steps_done: policyVersions.steps_done })
+    .from(policyVersions)
+    .where(owned(scope, policyVersions, ...isLive))
+    .orderBy(desc(policyVersions.steps_done), desc(policyVersions.version))
+    .limit(1);
+  return { abandoned: abandoned.map(({ version }) => version).sort((a, b) => a - b), kept };
+}
+
+/** Marks the batches before `step` as trained, and those from there on as not. */
+export async function moveNextStep(
+  scope: Scope,
+  progress: RunPolicyRow,
+  step: number,
+): Promise<void> {
+  const isSkipped = [gte(batches.step, progress.next_step), lt(batches.step, step)];
+  await scope.db
+    .update(batches)
+    .set({ acknowledged_at: sql`now()` })
+    .where(liveBatches(scope, progress, ...isSkipped, isNull(batches.acknowledged_at)));
+  await scope.db
+    .update(batches)
+    .set({ acknowledged_at: null, learner_metrics: null })
+    .where(
+      liveBatches(scope, progress, gte(batches.step, step), isNotNull(batches.acknowledged_at)),
+    );
+}
+
+/** Abandons the batches from `step` on with their rollouts, and returns how many rollouts. */
+export async function abandonBatchesFrom(
+  scope: Scope,
+  progress: RunPolicyRow,
+  step: number,
+): Promise<number> {
+  await scope.db
+    .update(batches)
+    .set({ abandoned: true })
+    .where(liveBatches(scope, progress, gte(batches.step, step)));
+  const rows = await query(
+    scope.db,
+    sql`
+    update rollouts set disposition = 'abandoned', step = null, awaits_redraw = task_set is not null
+    where run_id = ${progress.run_id} and step >= ${step}
+    returning 1`,
+  );
+  return rows.length;
+}
+
+/**
+ * Gives up the pending rollouts that were sampled from weights later than `stepsDone`, and cancels
+ * the unfinished ones, which would be too old for the steps that they were admitted for.
+ */
+export async function abandonPendingRollouts(
+  scope: Scope,
+  runId: string,
+  stepsDone: number,
+): Promise<void> {
+  await scope.db.execute(sql`
+    with affected as (
+      select id from rollouts
+      where run_id = ${runId} and disposition = 'pending'
+        and (finished_at is null or steps_done > ${stepsDone})
+      order by id
+      for update
+    )
+    update rollouts set
+      verdict = 'abandoned',
+      status = case when finished_at is null then 'cancelled' else status end,
+      error_code = case when finished_at is null then 'rewound' else error_code end,
+      cause = case when finished_at is null then 'The run was rewound.' else cause end,
+      journal = null,
+      finished_at = coalesce(finished_at, now())
+    from affected where rollouts.id = affected.id`);
+}

@@ -1,0 +1,78 @@
+import { asc, desc, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
+import type { Page, PageQuery } from "../../schemas/common.ts";
+import type { PinnedDefinition } from "../../schemas/definitions.ts";
+import { only } from "../database.ts";
+import { afterCursor, toPage } from "../paging.ts";
+import { owned, type Scope } from "../scope.ts";
+import { runs } from "../tables/runs.ts";
+import { type PolicyVersionRow, policyVersions, versionCounters } from "../tables/weights.ts";
+
+export type NewVersion = Omit<
+  PolicyVersionRow,
+  "project_id" | "version" | "abandoned" | "created_at"
+>;
+export type VersionOfRun = PolicyVersionRow & { run_name: string };
+
+export async function insertVersion(scope: Scope, content: NewVersion): Promise<PolicyVersionRow> {
+  const project_id = scope.projectId;
+  const counter = await scope.db
+    .insert(versionCounters)
+    .values({ project_id, policy: content.policy, last_version: 1 })
+    .onConflictDoUpdate({
+      target: [versionCounters.project_id, versionCounters.policy],
+      set: { last_version: sql`${versionCounters.last_version} + 1` },
+    })
+    .returning();
+  const row = { ...content, project_id, version: only(counter).last_version };
+  return only(await scope.db.insert(policyVersions).values(row).returning());
+}
+
+function selectVersions(
+  scope: Scope,
+  policy: string,
+  conditions: (SQL | undefined)[],
+  { order = asc, limit = 1 } = {},
+): Promise<VersionOfRun[]> {
+  return scope.db
+    .select({ ...getTableColumns(policyVersions), run_name: runs.name })
+    .from(policyVersions)
+    .innerJoin(runs, eq(runs.id, policyVersions.run_id))
+    .where(owned(scope, policyVersions, eq(policyVersions.policy, policy), ...conditions))
+    .orderBy(order(policyVersions.version))
+    .limit(limit);
+}
+
+export async function findVersion(
+  scope: Scope,
+  policy: string,
+  version: number,
+): Promise<VersionOfRun | undefined> {
+  const [row] = await selectVersions(scope, policy, [eq(policyVersions.version, version)]);
+  return row;
+}
+
+/** The newest version that fits this definition and is not abandoned. */
+export async function findNewestVersion(
+  scope: Scope,
+  policy: PinnedDefinition,
+): Promise<VersionOfRun | undefined> {
+  const isUsable = [
+    eq(policyVersions.definition_version, policy.version),
+    eq(policyVersions.abandoned, false),
+  ];
+  const [row] = await selectVersions(scope, policy.name, isUsable, { order: desc });
+  return row;
+}
+
+export async function listVersions(
+  scope: Scope,
+  { policy, runId }: { policy: string; runId?: string },
+  page: PageQuery,
+): Promise<Page<VersionOfRun>> {
+  const conditions = [
+    runId === undefined ? undefined : eq(policyVersions.run_id, runId),
+    afterCursor(policyVersions.version, page),
+  ];
+  const rows = await selectVersions(scope, policy, conditions, { limit: page.limit + 1 });
+  return toPage(rows, page, (row) => row.version);
+}

@@ -1,0 +1,23 @@
+import { gt, type SQL } from "drizzle-orm";
+import type { PgColumn } from "drizzle-orm/pg-core";
+import { sql } from "drizzle-orm/sql";
+import type { Page, PageQuery } from "../schemas/common.ts";
+
+export function afterCursor(column: PgColumn, { cursor }: PageQuery): SQL | undefined {
+  return cursor === undefined ? undefined : gt(column, sql`${cursor}::bigint`);
+}
+
+/** `rows` are the first `limit + 1` after the cursor; the extra one shows that more follow. */
+export function toPage<Row>(
+  rows: Row[],
+  { limit }: PageQuery,
+  cursorOf: (row: Row) => number,
+): Page<Row> {
+  const data = rows.slice(0, limit);
+  const last = rows.length > limit ? data.at(-1) : undefined;
+  return { data, next_cursor: last === undefined ? null : String(cursorOf(last)) };
+}
+
+export function mapPage<Row, View>(page: Page<Row>, toView: (row: Row) => View): Page<View> {
+  return { ...page, data: page.data.map((row) => toView(row)) };
+}

@@ -1,0 +1,102 @@
+import { type SQL, sql } from "drizzle-orm";
+import { type Database, query, recordset } from "../database.ts";
+import type { Scope } from "../scope.ts";
+import {
+  type RolloutRow,
+  rollouts,
+  type ScoreRow,
+  scores,
+  type TrajectoryRow,
+  trajectories,
+} from "../tables/rollouts.ts";
+import type { Fenced } from "./claim.ts";
+import { lockHeld } from "./lease.ts";
+
+/** The rows that a finished rollout leaves. */
+export interface Outcome
+  extends Pick<
+    RolloutRow,
+    | "id"
+    | "status"
+    | "record"
+    | "trajectory_count"
+    | "sampled_tokens"
+    | "verdict"
+    | "training"
+    | "error_code"
+    | "cause"
+  > {
+  trajectories: Omit<TrajectoryRow, "project_id">[];
+  scores: Omit<ScoreRow, "project_id" | "seq" | "created_at">[];
+}
+
+const OUTCOME_COLUMNS = sql`status, record, trajectory_count, sampled_tokens, verdict, training,
+  error_code, cause`;
+
+function rolloutRows(outcomes: Outcome[]): SQL {
+  return recordset(
+    rollouts,
+    outcomes.map(({ trajectories, scores, ...row }) => row),
+  );
+}
+
+/** Runs `write`, which returns the rollouts that it wrote, and adds their trajectories and scores. */
+async function withChildren(db: Database, write: SQL, outcomes: Outcome[]): Promise<string[]> {
+  const trajectoryColumns = sql`rollout_id, finish_reason, reward, advantage, sampled_tokens`;
+  const scoreColumns = sql`rollout_id, trajectory_id, reward_name, reward_version, score, feedback,
+    error, scorer_version`;
+  const newTrajectories = outcomes.flatMap((outcome) => outcome.trajectories);
+  const newScores = outcomes.flatMap((outcome) => outcome.scores);
+  const written = await query<{ id: string }>(
+    db,
+    sql`
+    with written as (${write}),
+    added_trajectories as (
+      insert into trajectories (project_id, id, ${trajectoryColumns})
+      select written.project_id, child.id, ${trajectoryColumns}
+      from ${recordset(trajectories, newTrajectories)} child
+      join written on written.id = child.rollout_id
+    ), added_scores as (
+      insert into scores (project_id, ${scoreColumns})
+      select written.project_id, ${scoreColumns}
+      from ${recordset(scores, newScores)} with ordinality child
+      join written on written.id = child.rollout_id
+      order by child.ordinality
+    )
+    select id from written`,
+  );
+  return written.map(({ id }) => id);
+}
+
+/** Finishes the rollouts whose claims still hold, in one statement, and returns their ids. */
+export function commitRollouts(db: Database, outcomes: (Outcome & Fenced)[]): Promise<string[]> {
+  const write = sql`
+    with held as (${lockHeld(outcomes)})
+    update rollouts set
+      status = outcome.status, record = outcome.record, verdict = outcome.verdict,
+      trajectory_count = outcome.trajectory_count, sampled_tokens = outcome.sampled_tokens,
+      training = outcome.training, error_code = outcome.error_code, cause = outcome.cause,
+      journal = null, finished_at = now()
+    from held join ${rolloutRows(outcomes)} outcome using (id, fence)
+    where rollouts.id = held.id
+    returning rollouts.id, rollouts.project_id`;
+  return withChildren(db, write, outcomes);
+}
+
+export type FedOutcome = Outcome & Pick<RolloutRow, "fed_id" | "steps_done">;
+
+/** Adds finished rollouts to a run, and returns the ids of those that it did not have. */
+export function insertFedRollouts(
+  scope: Scope,
+  runId: string,
+  outcomes: FedOutcome[],
+): Promise<string[]> {
+  const columns = sql`id, fed_id, steps_done, ${OUTCOME_COLUMNS}`;
+  const write = sql`
+    insert into rollouts (project_id, run_id, disposition, finished_at, ${columns})
+    select ${scope.projectId}, ${runId}, 'pending', now(), ${columns}
+    from ${rolloutRows(outcomes)}
+    on conflict (run_id, fed_id) where fed_id is not null do nothing
+    returning id, project_id`;
+  return withChildren(scope.db, write, outcomes);
+}

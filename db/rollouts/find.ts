@@ -1,0 +1,83 @@
+import { and, asc, eq, getTableColumns, or, type SQL, sql } from "drizzle-orm";
+import type { Page } from "../../schemas/common.ts";
+import type { RunRolloutsQuery } from "../../schemas/run.ts";
+import { afterCursor, toPage } from "../paging.ts";
+import { owned, type Scope } from "../scope.ts";
+import { tasks } from "../tables/definitions.ts";
+import {
+  type RolloutRow,
+  rollouts,
+  type ScoreRow,
+  scores,
+  type TrajectoryRow,
+  trajectories,
+} from "../tables/rollouts.ts";
+
+/** `task` is filled in from the task set where the rollout has none of its own. */
+function selectRollouts(
+  scope: Scope,
+  conditions: (SQL | undefined)[],
+  limit: number,
+): Promise<RolloutRow[]> {
+  const task = sql<string | null>`coalesce(${rollouts.task}, ${tasks.body})`;
+  const isItsTask = and(
+    eq(tasks.task_set, rollouts.task_set),
+    eq(tasks.index, rollouts.task_index),
+  );
+  return scope.db
+    .select({ ...getTableColumns(rollouts), task })
+    .from(rollouts)
+    .leftJoin(tasks, isItsTask)
+    .where(owned(scope, rollouts, ...conditions))
+    .orderBy(asc(rollouts.seq))
+    .limit(limit);
+}
+
+export async function findRollout(scope: Scope, id: string): Promise<RolloutRow | undefined> {
+  const [rollout] = await selectRollouts(scope, [eq(rollouts.id, id)], 1);
+  return rollout;
+}
+
+/** Finds a rollout by its own id or by its feeder's. */
+export async function findRunRollout(
+  scope: Scope,
+  runId: string,
+  id: string,
+): Promise<RolloutRow | undefined> {
+  const isOfRun = eq(rollouts.run_id, runId);
+  const hasId = or(eq(rollouts.id, id), and(isOfRun, eq(rollouts.fed_id, id)));
+  // A limit of 1 would tempt Postgres to walk the run in order instead.
+  const [rollout] = await selectRollouts(scope, [isOfRun, hasId], 1000);
+  return rollout;
+}
+
+export async function listRunRollouts(
+  scope: Scope,
+  runId: string,
+  filter: RunRolloutsQuery,
+): Promise<Page<RolloutRow>> {
+  const conditions = [
+    eq(rollouts.run_id, runId),
+    filter.step === undefined ? undefined : eq(rollouts.step, filter.step),
+    filter.disposition && eq(rollouts.disposition, filter.disposition),
+    afterCursor(rollouts.seq, filter),
+  ];
+  const rows = await selectRollouts(scope, conditions, filter.limit + 1);
+  return toPage(rows, filter, (rollout) => rollout.seq);
+}
+
+export async function findTrajectory(scope: Scope, id: string): Promise<TrajectoryRow | undefined> {
+  const isMatch = owned(scope, trajectories, eq(trajectories.id, id));
+  const [trajectory] = await scope.db.select().from(trajectories).where(isMatch);
+  return trajectory;
+}
+
+export function listTrajectories(scope: Scope, rolloutId: string): Promise<TrajectoryRow[]> {
+  const isMatch = owned(scope, trajectories, eq(trajectories.rollout_id, rolloutId));
+  return scope.db.select().from(trajectories).where(isMatch);
+}
+
+export function listScores(scope: Scope, rolloutId: string): Promise<ScoreRow[]> {
+  const isMatch = owned(scope, scores, eq(scores.rollout_id, rolloutId));
+  return scope.db.select().from(scores).where(isMatch).orderBy(asc(scores.seq));
+}

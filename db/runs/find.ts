@@ -1,0 +1,118 @@
+import { asc, eq, type SQL, sql } from "drizzle-orm";
+import type { Page, PageQuery } from "../../schemas/common.ts";
+import type { RunStatus } from "../../schemas/run.ts";
+import { type Database, query } from "../database.ts";
+import { afterCursor, toPage } from "../paging.ts";
+import { owned, type Scope } from "../scope.ts";
+import { type RunPolicyRow, type RunRow, runPolicies, runs } from "../tables/runs.ts";
+
+export interface RunState {
+  run: RunRow;
+  progress: RunPolicyRow;
+  /** Negative once the learner's lease has run out. */
+  leaseSecondsLeft: number;
+}
+
+export type RunKey = { name: string } | { id: string };
+
+/** A run's pending rollouts, summed. */
+export interface PendingSummary {
+  count: number;
+  queued: number;
+  running: number;
+  trajectories: number;
+  sampled_tokens: number;
+  /** How long the oldest rollout that could be claimed has gone unclaimed. */
+  unclaimed_seconds: number;
+  /** Why a rollout that will be tried again failed. */
+  retry_cause: string | null;
+}
+
+export type RunOverview = RunState & { pending: PendingSummary };
+
+const STATE = {
+  run: runs,
+  progress: runPolicies,
+  leaseSecondsLeft: sql<number>`extract(epoch from ${runPolicies.lease_expires_at} - now())::float8`,
+};
+
+const PENDING_SUMMARY = sql<PendingSummary>`(
+  select jsonb_build_object(
+    'count', count(*),
+    'queued', count(*) filter (where status = 'queued'),
+    'running', count(*) filter (where status = 'running'),
+    'trajectories', coalesce(sum(trajectory_count), 0),
+    'sampled_tokens', coalesce(sum(sampled_tokens), 0),
+    'unclaimed_seconds', coalesce(max(extract(epoch from now() - available_at))
+      filter (where status in ('queued', 'running')), 0),
+    'retry_cause', max(cause) filter (where status in ('queued', 'running')))
+  from rollouts where rollouts.run_id = runs.id and disposition = 'pending')`;
+
+function isRun(scope: Scope, key: RunKey): SQL {
+  return owned(scope, runs, "name" in key ? eq(runs.name, key.name) : eq(runs.id, key.id));
+}
+
+/** With `lock`, the transaction owns the run's decisions until it ends. */
+export async function findRun(
+  scope: Scope,
+  key: RunKey,
+  { lock = false } = {},
+): Promise<RunState | undefined> {
+  const select = scope.db
+    .select(STATE)
+    .from(runs)
+    .innerJoin(runPolicies, eq(runPolicies.run_id, runs.id))
+    .where(isRun(scope, key));
+  const [state] = await (lock ? select.for("no key update") : select);
+  return state;
+}
+
+/** One statement, so that a rollout is counted either as pending or in the totals. */
+function selectOverviews(scope: Scope, condition: SQL, limit: number): Promise<RunOverview[]> {
+  return scope.db
+    .select({ ...STATE, pending: PENDING_SUMMARY })
+    .from(runs)
+    .innerJoin(runPolicies, eq(runPolicies.run_id, runs.id))
+    .where(condition)
+    .orderBy(asc(runs.seq))
+    .limit(limit);
+}
+
+export async function findRunOverview(scope: Scope, key: RunKey): Promise<RunOverview | undefined> {
+  const [overview] = await selectOverviews(scope, isRun(scope, key), 1);
+  return overview;
+}
+
+export async function listRuns(
+  scope: Scope,
+  filter: PageQuery & { status?: RunStatus },
+): Promise<Page<RunOverview>> {
+  const hasStatus = filter.status && eq(runs.status, filter.status);
+  const condition = owned(scope, runs, hasStatus, afterCursor(runs.seq, filter));
+  const rows = await selectOverviews(scope, condition, filter.limit + 1);
+  return toPage(rows, filter, ({ run }) => run.seq);
+}
+
+/**
+ * Runs, of any project, with finished rollouts that no planning step may have seen. The minute of
+ * slack covers commits that became visible after a step that began later.
+ */
+export function listRunsToPlan(db: Database): Promise<Pick<RunRow, "id" | "project_id">[]> {
+  return query(
+    db,
+    sql`
+    select id, project_id from runs
+    where status = 'running' and exists (
+      select from rollouts
+      where run_id = runs.id and disposition = 'pending'
+        and finished_at > runs.planned_at - interval '1 minute')`,
+  );
+}
+
+export async function listProjectsWithRunningRuns(db: Database): Promise<string[]> {
+  const rows = await db
+    .selectDistinct({ id: runs.project_id })
+    .from(runs)
+    .where(eq(runs.status, "running"));
+  return rows.map(({ id }) => id);
+}

@@ -1,0 +1,67 @@
+// The rollouts of a locked run that it has not yet disposed of.
+import { sql } from "drizzle-orm";
+import { query, recordset, textArray } from "../database.ts";
+import type { Scope } from "../scope.ts";
+import { type RolloutRow, rollouts } from "../tables/rollouts.ts";
+import type { BatchPart } from "../tables/runs.ts";
+
+export interface PendingRollout
+  extends Pick<
+    RolloutRow,
+    "id" | "verdict" | "steps_done" | "trajectory_count" | "sampled_tokens" | "error_code" | "cause"
+  > {
+  /** It finished after the last planning step began. */
+  is_new: boolean | null;
+}
+
+/** Those from the oldest weights come first, then those accepted first. */
+export function listPending(scope: Scope, runId: string): Promise<PendingRollout[]> {
+  return query(
+    scope.db,
+    sql`
+    select id, verdict, steps_done, trajectory_count, sampled_tokens, error_code, cause,
+      finished_at >= (select planned_at from runs where id = ${runId}) as is_new
+    from rollouts where run_id = ${runId} and disposition = 'pending'
+    order by steps_done nulls last, seq`,
+  );
+}
+
+export async function readBatchParts(scope: Scope, ids: string[]): Promise<Map<string, BatchPart>> {
+  const rows = await query<BatchPart & { id: string }>(
+    scope.db,
+    sql`
+    select id, coalesce(fed_id, id) as rollout_id, steps_done, record, training as entries,
+      false as replayed
+    from rollouts where id = any(${textArray(ids)})`,
+  );
+  return new Map(rows.map(({ id, ...part }) => [id, part]));
+}
+
+export type Settlement = Pick<RolloutRow, "id" | "disposition" | "step">;
+
+export async function settleRollouts(scope: Scope, settlements: Settlement[]): Promise<void> {
+  await scope.db.execute(sql`
+    update rollouts set
+      disposition = settled.disposition,
+      step = settled.step,
+      awaits_redraw = settled.disposition = 'abandoned' and rollouts.task_set is not null
+    from ${recordset(rollouts, settlements)} settled
+    where rollouts.id = settled.id
+      and rollouts.id = any(${textArray(settlements.map(({ id }) => id))})`);
+}
+
+/** Takes up to `limit` tasks that are owed another rollout, oldest first. */
+export async function takeRedraws(scope: Scope, runId: string, limit: number): Promise<number[]> {
+  const rows = await query<{ task_index: number }>(
+    scope.db,
+    sql`
+    with taken as (
+      update rollouts set awaits_redraw = false
+      where id in (
+        select id from rollouts where run_id = ${runId} and awaits_redraw order by seq limit ${limit})
+      returning seq, task_index
+    )
+    select task_index from taken order by seq`,
+  );
+  return rows.map((row) => row.task_index);
+}

@@ -1,0 +1,49 @@
+import { integer, jsonb, pgTable, primaryKey, text } from "drizzle-orm/pg-core";
+import type {
+  DatasetSpec,
+  DefinitionKind,
+  PolicySpec,
+  RewardSpec,
+} from "../../schemas/definitions.ts";
+import { shared } from "./columns.ts";
+
+export interface Specs {
+  policy: PolicySpec;
+  reward: RewardSpec;
+  dataset: DatasetSpec;
+}
+
+export const definitions = pgTable(
+  "definitions",
+  {
+    ...shared.project(),
+    ...shared.seq(),
+    kind: text().$type<DefinitionKind>().notNull(),
+    name: text().notNull(),
+    version: integer().notNull(),
+    spec: jsonb().$type<Specs[DefinitionKind]>().notNull(),
+    /** Of the content, secret included. */
+    sha256: text().notNull(),
+    sealed_secret: text(),
+    ...shared.created(),
+  },
+  (table) => [primaryKey({ columns: [table.project_id, table.kind, table.name, table.version] })],
+);
+
+export type Definition<Kind extends DefinitionKind> = Omit<
+  typeof definitions.$inferSelect,
+  "spec"
+> & { spec: Specs[Kind] };
+
+/** A task set is staged in chunks, and exists once a dataset's version names it. */
+export const tasks = pgTable(
+  "tasks",
+  {
+    ...shared.project(),
+    task_set: text().notNull(),
+    index: integer().notNull(),
+    /** JSON as text: jsonb cannot hold every string, and reorders keys. */
+    body: text().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.task_set, table.index] })],
+);

@@ -1,0 +1,38 @@
+import { index, pgTable, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
+import type { KeyScope } from "../../schemas/keys.ts";
+import { shared } from "./columns.ts";
+
+export const projects = pgTable("projects", {
+  id: text().primaryKey(),
+  name: text().notNull().unique(),
+  ...shared.created(),
+});
+
+export const apiKeys = pgTable(
+  "api_keys",
+  {
+    id: text().primaryKey(),
+    ...shared.project(),
+    ...shared.seq(),
+    name: text().notNull(),
+    scope: text().$type<KeyScope>().notNull(),
+    sha256: text().notNull().unique(),
+    ...shared.created(),
+    revoked_at: timestamp({ withTimezone: true }),
+  },
+  (table) => [index().on(table.project_id, table.seq)],
+);
+export type ApiKeyRow = typeof apiKeys.$inferSelect;
+
+export const idempotencyKeys = pgTable(
+  "idempotency_keys",
+  {
+    ...shared.project(),
+    key: text().notNull(),
+    request_sha256: text().notNull(),
+    /** Encrypted: it may hold a new API key. */
+    sealed_reply: text(),
+    ...shared.created(),
+  },
+  (table) => [primaryKey({ columns: [table.project_id, table.key] }), index().on(table.created_at)],
+);

@@ -1,0 +1,141 @@
+import { sql } from "drizzle-orm";
+import {
+  boolean,
+  doublePrecision,
+  index,
+  integer,
+  jsonb,
+  pgTable,
+  text,
+  timestamp,
+  uniqueIndex,
+} from "drizzle-orm/pg-core";
+import type { PinnedDefinition, PinnedReward } from "../../schemas/definitions.ts";
+import type { OnTruncation, PinnedRecipe } from "../../schemas/recipe.ts";
+import type { Disposition, RolloutStatus } from "../../schemas/rollout.ts";
+import type { FinishReason, Sampling } from "../../schemas/sampling.ts";
+import type { BlobRange } from "../blobs/store.ts";
+import { shared } from "./columns.ts";
+
+/** What an instance must have to drive a rollout. */
+export type Need = "onnx";
+
+/** All that a rollout is to do, fixed when it is accepted. */
+export interface RolloutSpec {
+  policy: PinnedDefinition;
+  rewards: PinnedReward[];
+  recipe: PinnedRecipe;
+  n: number;
+  sampling: Sampling & { seed: number };
+  on_truncation: OnTruncation;
+  timeout_seconds: number;
+}
+
+/** Whether a finished rollout can train, or why not. The planning step acts on it. */
+export type Verdict = "trainable" | "filtered" | "unscored" | "failed" | "abandoned";
+
+/** One trajectory's part in training. */
+export interface TrainingEntry {
+  /** Its index in the rollout's record. */
+  trajectory: number;
+  reward: number;
+  advantage: number;
+  /** 0 when the whole trajectory is masked. */
+  loss_tokens: number;
+  truncated: boolean;
+}
+
+export const rollouts = pgTable(
+  "rollouts",
+  {
+    id: text().primaryKey(),
+    ...shared.project(),
+    ...shared.seq(),
+    run_id: text(),
+    /** The feeder's own id, for a rollout that came from outside. */
+    fed_id: text(),
+    status: text().$type<RolloutStatus>().notNull(),
+
+    spec: jsonb().$type<RolloutSpec>(),
+    needs: jsonb().$type<Need[]>(),
+    /** A task of its own, as JSON; or a row of a task set. */
+    task: text(),
+    task_set: text(),
+    task_index: integer(),
+
+    /** When it may be claimed: for a running rollout, when its lease ends. */
+    available_at: timestamp({ withTimezone: true }).notNull().defaultNow(),
+    fence: integer().notNull().default(0),
+    failed_attempts: integer().notNull().default(0),
+    lost_leases: integer().notNull().default(0),
+    journal: jsonb().$type<BlobRange>(),
+    policy_version: integer(),
+    steps_done: integer(),
+
+    record: jsonb().$type<BlobRange>(),
+    trajectory_count: integer().notNull().default(0),
+    sampled_tokens: integer().notNull().default(0),
+    verdict: text().$type<Verdict>(),
+    training: jsonb().$type<TrainingEntry[]>(),
+    error_code: text(),
+    /** Why it failed, or why it is unscored. */
+    cause: text(),
+
+    disposition: text().$type<Disposition>(),
+    step: integer(),
+    /** Its task is owed another rollout. */
+    awaits_redraw: boolean().notNull().default(false),
+
+    ...shared.created(),
+    finished_at: timestamp({ withTimezone: true }),
+  },
+  (table) => [
+    index("rollouts_claimable")
+      .on(table.available_at, table.seq)
+      .where(sql`status in ('queued', 'running')`),
+    index("rollouts_pending").on(table.run_id).where(sql`disposition = 'pending'`),
+    index("rollouts_awaiting_redraw").on(table.run_id, table.seq).where(sql`awaits_redraw`),
+    index("rollouts_of_run").on(table.run_id, table.seq),
+    index("rollouts_of_step").on(table.run_id, table.step).where(sql`step is not null`),
+    index("rollouts_left_out")
+      .on(table.run_id, table.disposition, table.seq)
+      .where(sql`disposition not in ('pending', 'batched')`),
+    uniqueIndex("rollouts_fed").on(table.run_id, table.fed_id).where(sql`fed_id is not null`),
+  ],
+);
+export type RolloutRow = typeof rollouts.$inferSelect;
+
+/** What is queried of a trajectory. Its messages and tokens are in the rollout's record. */
+export const trajectories = pgTable(
+  "trajectories",
+  {
+    id: text().primaryKey(),
+    ...shared.project(),
+    rollout_id: text().notNull(),
+    finish_reason: text().$type<FinishReason>().notNull(),
+    reward: doublePrecision(),
+    advantage: doublePrecision(),
+    sampled_tokens: integer().notNull(),
+  },
+  (table) => [index().on(table.rollout_id)],
+);
+export type TrajectoryRow = typeof trajectories.$inferSelect;
+
+export const scores = pgTable(
+  "scores",
+  {
+    ...shared.project(),
+    seq: shared.seq().seq.primaryKey(),
+    rollout_id: text().notNull(),
+    trajectory_id: text().notNull(),
+    reward_name: text().notNull(),
+    reward_version: integer().notNull(),
+    score: doublePrecision(),
+    feedback: text(),
+    error: text(),
+    scorer_version: text(),
+    ...shared.created(),
+  },
+  (table) => [index().on(table.rollout_id)],
+);
+export type ScoreRow = typeof scores.$inferSelect;
