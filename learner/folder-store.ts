@@ -9,7 +9,7 @@ import { Name } from "../schemas/common.ts";
 import type { StoredFile } from "../schemas/files.ts";
 import { validate } from "../schemas/validate.ts";
 
-async function sha256Of(path: string): Promise<string> {
+export async function sha256OfFile(path: string): Promise<string> {
   const hash = createHash("sha256");
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return hash.digest("hex");
@@ -49,7 +49,7 @@ export class FolderStore {
     for (const file of files) {
       const path = join(destination, validate(Name, file.name, `A file name in ${uri}`));
       await this.client.files.download(file.id, ({ body }) => writeFile(path, body ?? ""));
-      if ((await sha256Of(path)) !== file.sha256) {
+      if ((await sha256OfFile(path)) !== file.sha256) {
         throw new Error(
           `${file.name} of ${uri} does not have the SHA-256 that was stored with it. ` +
             "Try again; if it stays so, the blob store is damaged.",
@@ -60,7 +60,7 @@ export class FolderStore {
 
   private async uploadFile(folder: string, name: string): Promise<string> {
     const path = join(folder, name);
-    const sha256 = await sha256Of(path);
+    const sha256 = await sha256OfFile(path);
     const earlier = this.uploaded.get(name);
     if (earlier?.sha256 === sha256) return earlier.id;
 

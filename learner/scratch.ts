@@ -36,9 +36,14 @@ export async function removeAbandonedScratch(): Promise<void> {
   await Promise.allSettled(abandoned.map((name) => remove(join(tmpdir(), name))));
 }
 
+/** An empty folder, which the caller removes. */
+export function createScratchFolder(): Promise<string> {
+  return mkdtemp(join(tmpdir(), OWN_PREFIX));
+}
+
 /** Lends `use` an empty folder, and removes it afterwards. */
 export async function withScratchFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), OWN_PREFIX));
+  const folder = await createScratchFolder();
   try {
     return await use(folder);
   } finally {

@@ -83,6 +83,8 @@ export const PinnedReward = PinnedDefinition.extend({ weight: z.number(), traine
 export type PinnedReward = z.infer<typeof PinnedReward>;
 
 export const ScoreRequest = z.strictObject({ task: TaskInput, response: z.string() });
+export type ScoreRequest = z.infer<typeof ScoreRequest>;
+
 export const ScoreReply = z.object({
   score: z.number().nullable(),
   feedback: z.string().nullable(),

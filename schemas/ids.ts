@@ -8,3 +8,7 @@ export function randomHex(bytes: number): string {
 export function newId(prefix: string): string {
   return `${prefix}_${Date.now().toString(16).padStart(12, "0")}${randomHex(10)}`;
 }
+
+export function newSeed(): number {
+  return Number.parseInt(randomHex(4), 16);
+}

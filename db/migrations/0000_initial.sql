@@ -40,6 +40,11 @@ CREATE TABLE "idempotency_keys" (
 	CONSTRAINT "idempotency_keys_project_id_key_pk" PRIMARY KEY("project_id","key")
 );
 --> statement-breakpoint
+CREATE TABLE "installation" (
+	"only_row" boolean PRIMARY KEY DEFAULT true NOT NULL,
+	"marker_key" text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "projects" (
 	"id" text PRIMARY KEY NOT NULL,
 	"name" text NOT NULL,

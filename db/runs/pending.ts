@@ -50,18 +50,23 @@ export async function settleRollouts(scope: Scope, settlements: Settlement[]): P
       and rollouts.id = any(${textArray(settlements.map(({ id }) => id))})`);
 }
 
+export interface Redraw {
+  /** Of the rollout that was abandoned. */
+  id: string;
+  task_index: number;
+}
+
 /** Takes up to `limit` tasks that are owed another rollout, oldest first. */
-export async function takeRedraws(scope: Scope, runId: string, limit: number): Promise<number[]> {
-  const rows = await query<{ task_index: number }>(
+export function takeRedraws(scope: Scope, runId: string, limit: number): Promise<Redraw[]> {
+  return query(
     scope.db,
     sql`
     with taken as (
       update rollouts set awaits_redraw = false
       where id in (
         select id from rollouts where run_id = ${runId} and awaits_redraw order by seq limit ${limit})
-      returning seq, task_index
+      returning id, seq, task_index
     )
-    select task_index from taken order by seq`,
+    select id, task_index from taken order by seq`,
   );
-  return rows.map((row) => row.task_index);
 }

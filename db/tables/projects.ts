@@ -1,6 +1,12 @@
-import { index, pgTable, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
+import { boolean, index, pgTable, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
 import type { KeyScope } from "../../schemas/keys.ts";
 import { shared } from "./columns.ts";
+
+/** One row: the key of a blob by which an instance can tell that it has the right blob store. */
+export const installation = pgTable("installation", {
+  only_row: boolean().primaryKey().default(true),
+  marker_key: text().notNull(),
+});
 
 export const projects = pgTable("projects", {
   id: text().primaryKey(),

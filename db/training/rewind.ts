@@ -1,22 +1,17 @@
 // The writes of a rewind. The caller holds the run's lock.
-import { desc, eq, gt, gte, isNotNull, isNull, lt, sql } from "drizzle-orm";
+import { eq, gt, gte, isNotNull, isNull, lt, sql } from "drizzle-orm";
 import { query } from "../database.ts";
 import { liveBatches } from "../runs/batches.ts";
 import { owned, type Scope } from "../scope.ts";
 import { batches, type RunPolicyRow } from "../tables/runs.ts";
-import { checkpoints, type PolicyVersionRow, policyVersions } from "../tables/weights.ts";
+import { checkpoints, policyVersions } from "../tables/weights.ts";
 
-export interface WeightsAfterRewind {
-  abandoned: number[];
-  /** The run's newest version that remains. */
-  kept: Pick<PolicyVersionRow, "version" | "steps_done"> | undefined;
-}
-
+/** Abandons the later checkpoints and versions, and returns those versions. */
 export async function abandonWeightsAfter(
   scope: Scope,
   runId: string,
   stepsDone: number,
-): Promise<WeightsAfterRewind> {
+): Promise<number[]> {
   const isLater = [eq(checkpoints.run_id, runId), gt(checkpoints.steps_done, stepsDone)];
   await scope.db
     .update(checkpoints)
@@ -29,13 +24,7 @@ export async function abandonWeightsAfter(
     .set({ abandoned: true })
     .where(owned(scope, policyVersions, ...isLive, gt(policyVersions.steps_done, stepsDone)))
     .returning({ version: policyVersions.version });
-  const [kept] = await scope.db
-    .select({ version: policyVersions.version, steps_done: policyVersions.steps_done })
-    .from(policyVersions)
-    .where(owned(scope, policyVersions, ...isLive))
-    .orderBy(desc(policyVersions.steps_done), desc(policyVersions.version))
-    .limit(1);
-  return { abandoned: abandoned.map(({ version }) => version).sort((a, b) => a - b), kept };
+  return abandoned.map(({ version }) => version).sort((a, b) => a - b);
 }
 
 /** Marks the batches before `step` as trained, and those from there on as not. */

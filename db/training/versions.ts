@@ -1,4 +1,4 @@
-import { asc, desc, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
+import { asc, desc, eq, getTableColumns, lte, type SQL, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../../schemas/common.ts";
 import type { PinnedDefinition } from "../../schemas/definitions.ts";
 import { only } from "../database.ts";
@@ -61,6 +61,22 @@ export async function findNewestVersion(
     eq(policyVersions.abandoned, false),
   ];
   const [row] = await selectVersions(scope, policy.name, isUsable, { order: desc });
+  return row;
+}
+
+/** The run's newest live version that had seen at most `stepsDone` steps. */
+export async function findVersionAtStep(
+  scope: Scope,
+  runId: string,
+  stepsDone: number,
+): Promise<PolicyVersionRow | undefined> {
+  const isLive = [eq(policyVersions.run_id, runId), eq(policyVersions.abandoned, false)];
+  const [row] = await scope.db
+    .select()
+    .from(policyVersions)
+    .where(owned(scope, policyVersions, ...isLive, lte(policyVersions.steps_done, stepsDone)))
+    .orderBy(desc(policyVersions.steps_done), desc(policyVersions.version))
+    .limit(1);
   return row;
 }
 

@@ -1,0 +1,74 @@
+import { Hono } from "hono";
+import { ModelError } from "../schemas/generation.ts";
+import { Problem } from "../schemas/problem.ts";
+import { authenticate } from "./auth.ts";
+import { causeOf } from "./log.ts";
+import type { Platform } from "./platform.ts";
+import { definitionRoutes } from "./routes/definitions.ts";
+import { fileRoutes } from "./routes/files.ts";
+import { keyRoutes } from "./routes/keys.ts";
+import { learnerRoutes } from "./routes/learner.ts";
+import { describeApi } from "./routes/openapi.ts";
+import { rolloutRoutes } from "./routes/rollouts.ts";
+import { type Route, serve } from "./routes/route.ts";
+import { runRoutes } from "./routes/runs.ts";
+
+export const ROUTES: Route[] = [
+  ...definitionRoutes,
+  ...rolloutRoutes,
+  ...runRoutes,
+  ...learnerRoutes,
+  ...fileRoutes,
+  ...keyRoutes,
+];
+
+/** The runtime passes the platform with each request: `app.fetch(request, { platform })`. */
+export type App = Hono<{ Bindings: { platform: Platform } }>;
+
+function problemResponse(problem: Problem, headers: Record<string, string> = {}): Response {
+  const { status, retryAfterSeconds } = problem;
+  if (status === 401) headers["www-authenticate"] = "Bearer";
+  if (retryAfterSeconds !== undefined) headers["retry-after"] = String(retryAfterSeconds);
+  headers["content-type"] = "application/problem+json";
+  return new Response(JSON.stringify(problem), { status, headers });
+}
+
+function toProblem(platform: Platform, request: Request, error: Error): Problem {
+  if (error instanceof Problem) return error;
+  if (error instanceof ModelError) return new Problem(400, "model_error", error.message);
+  if (!request.signal.aborted) {
+    const fields = { method: request.method, path: new URL(request.url).pathname };
+    platform.log("error", "A request failed.", { ...fields, cause: causeOf(error) });
+  }
+  return new Problem(500, "internal_error", "The server failed, and logged why. Try again.");
+}
+
+function honoPath(path: string): string {
+  return path.replace(/\{(\w+)\}/g, ":$1");
+}
+
+export function createApp(): App {
+  const app: App = new Hono();
+  let description: object | undefined;
+
+  app.get("/health", (c) => c.json({ status: "ok" }));
+  app.get("/openapi.json", (c) => {
+    description ??= describeApi(ROUTES);
+    return c.json(description);
+  });
+  for (const route of ROUTES) {
+    app.on(route.method, honoPath(route.path), (c) => serve(c.env.platform, route, c));
+  }
+  for (const path of new Set(ROUTES.map((route) => route.path))) {
+    const methods = ROUTES.filter((route) => route.path === path).map(({ method }) => method);
+    const allow = methods.join(", ").toUpperCase();
+    const problem = new Problem(405, "method_not_allowed", `${path} takes ${allow}.`);
+    app.all(honoPath(path), () => problemResponse(problem, { allow }));
+  }
+  app.all("*", async (c) => {
+    await authenticate(c.env.platform, c.req.header("authorization"));
+    throw new Problem(404, "not_found", "There is no such route. GET /openapi.json lists them.");
+  });
+  app.onError((error, c) => problemResponse(toProblem(c.env.platform, c.req.raw, error)));
+  return app;
+}

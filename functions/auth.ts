@@ -1,0 +1,46 @@
+import { findLiveKey } from "../db/projects.ts";
+import { randomHex } from "../schemas/ids.ts";
+import { type KeyScope, scopeAllows } from "../schemas/keys.ts";
+import { Problem } from "../schemas/problem.ts";
+import { sha256Of } from "./hash.ts";
+import type { Platform } from "./platform.ts";
+
+export interface Caller {
+  projectId: string;
+  scope: KeyScope;
+  /** Holds the first admin key, which alone makes projects. */
+  isOperator: boolean;
+}
+
+export type Access = KeyScope | "operator";
+
+export function newApiKey(): string {
+  return `ry_${randomHex(24)}`;
+}
+
+export async function authenticate(
+  platform: Platform,
+  header: string | undefined,
+): Promise<Caller> {
+  const key = /^Bearer +(\S+)$/i.exec(header ?? "")?.[1];
+  if (key === undefined) {
+    throw new Problem(401, "unauthorized", 'Send the header "Authorization: Bearer KEY".');
+  }
+  const hash = sha256Of(key);
+  const configured = platform.configuredKeys.get(hash);
+  if (configured) return configured;
+
+  const stored = await findLiveKey(platform.db, hash);
+  if (!stored) throw new Problem(401, "unauthorized", "This API key is unknown or revoked.");
+  return { projectId: stored.project_id, scope: stored.scope, isOperator: false };
+}
+
+export function authorize(caller: Caller, access: Access): void {
+  if (access === "operator") {
+    if (caller.isOperator) return;
+    throw new Problem(403, "forbidden", "This needs the first admin key, ROLLYARD_API_KEY.");
+  }
+  if (scopeAllows(caller.scope, access)) return;
+  const detail = `This needs a key with the scope "${access}"; yours has "${caller.scope}".`;
+  throw new Problem(403, "forbidden", detail);
+}

@@ -1,0 +1,33 @@
+// The definitions that every project starts with. Each is stored when it is first used, and is an
+// ordinary definition from then on.
+import { putDefinition } from "../../db/definitions.ts";
+import type { Scope } from "../../db/scope.ts";
+import type { Specs } from "../../db/tables/definitions.ts";
+import { DEMO_MODEL, type DefinitionKind } from "../../schemas/definitions.ts";
+import { toTask } from "../../schemas/task.ts";
+import { importDataset } from "../datasets/import.ts";
+import { sha256Of } from "../hash.ts";
+import { digitSortingTasks } from "./digit-sorting.ts";
+
+type Store = (scope: Scope, name: string) => Promise<unknown>;
+
+function fixed<Kind extends DefinitionKind>(kind: Kind, spec: Specs[Kind]): Store {
+  const sha256 = sha256Of(JSON.stringify(spec));
+  return (scope, name) => putDefinition(scope, { kind, name, spec, sha256 }, { isBuiltIn: true });
+}
+
+function digitSorting(split: "train" | "held-out", count: number): Store {
+  return (scope, name) => {
+    const tasks = digitSortingTasks(split, count).map(toTask);
+    return importDataset(scope, name, tasks, { isBuiltIn: true });
+  };
+}
+
+export const BUILT_INS: Record<DefinitionKind, ReadonlyMap<string, Store>> = {
+  policy: new Map([["demo", fixed("policy", { kind: "onnx", model: DEMO_MODEL })]]),
+  reward: new Map([["exact", fixed("reward", { kind: "exact" })]]),
+  dataset: new Map([
+    ["demo", digitSorting("train", 8192)],
+    ["demo-held-out", digitSorting("held-out", 480)],
+  ]),
+};

@@ -1,0 +1,40 @@
+import type { BlobStore } from "../db/blobs/store.ts";
+import type { Database } from "../db/database.ts";
+import type { Scope } from "../db/scope.ts";
+import type { Caller } from "./auth.ts";
+import type { Log } from "./log.ts";
+import type { Outbound } from "./outbound.ts";
+import type { LocalModels } from "./policies/local-models.ts";
+import type { Presets } from "./recipes/recipe.ts";
+import type { SecretBox } from "./secrets.ts";
+import type { Signals } from "./signals.ts";
+
+/** All that the functions get from the runtime that hosts them. */
+export interface Platform {
+  db: Database;
+  blobs: BlobStore;
+  outbound: Outbound;
+  secrets: SecretBox;
+  signals: Signals;
+  log: Log;
+  presets: Presets;
+  /** Null on a runtime that has no file system or native code. */
+  localModels: LocalModels | null;
+  /** No other instance can open this database, so work that this one cannot do is refused. */
+  isOnlyInstance: boolean;
+  /** Keys that live in the settings and not in the database, by SHA-256. */
+  configuredKeys: ReadonlyMap<string, Caller>;
+  rolloutLeaseSeconds: number;
+  /** Aborts when the instance begins to shut down. */
+  stopping: AbortSignal;
+}
+
+/** The platform at work for one project. `scope` may be a transaction. */
+export interface Context {
+  platform: Platform;
+  scope: Scope;
+}
+
+export function contextOf(platform: Platform, projectId: string): Context {
+  return { platform, scope: { db: platform.db, projectId } };
+}

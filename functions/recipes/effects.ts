@@ -1,0 +1,59 @@
+// What a generate part may ask of the driver. A plan is replayed from its journal after a
+// suspension, so it must decide from these results and its own `random` alone.
+import type { RecordedTrajectory } from "../../db/blobs/record.ts";
+import type { Score } from "../../schemas/rollout.ts";
+import type { FinishReason, Sampling } from "../../schemas/sampling.ts";
+import type { Message } from "../../schemas/task.ts";
+
+export interface Trajectory extends Omit<RecordedTrajectory, "finish_reason"> {
+  /** Null while it is unfinished. One that a plan leaves so ends as `pruned`. */
+  finish_reason: FinishReason | null;
+  /** Not counting the tokens that a fork took over from its parent. */
+  sampled_tokens: number;
+  scores: Score[];
+  reward: number | null;
+}
+
+interface SampleOptions {
+  /** Stops after this many new tokens, leaving a trajectory unfinished. */
+  pauseAfter?: number;
+  /** False leaves finished trajectories for a later `reward`. */
+  scored?: boolean;
+}
+
+export interface FreshSample extends SampleOptions {
+  messages: Message[];
+  n: number;
+  /** Over the rollout's own settings. */
+  sampling?: Sampling;
+}
+
+export interface ContinuedSample extends SampleOptions {
+  from: Trajectory;
+  /** How many new trajectories branch off. Without it, `from` itself goes on. */
+  forks?: number;
+}
+
+export type SampleRequest = FreshSample | ContinuedSample;
+
+export type Effect =
+  | { kind: "sample"; request: SampleRequest }
+  | { kind: "reward"; trajectories: Trajectory[] }
+  | { kind: "all"; plans: Plan<unknown>[] };
+
+export type Plan<Result> = Generator<Effect, Result, unknown>;
+
+export function* sample(request: SampleRequest): Plan<Trajectory[]> {
+  const sampled = (yield { kind: "sample", request }) as Trajectory[];
+  return request.scored === false ? sampled : yield* reward(sampled);
+}
+
+/** Gives the finished ones the rollout's rewards, and returns all in their order. */
+export function* reward(trajectories: Trajectory[]): Plan<Trajectory[]> {
+  return (yield { kind: "reward", trajectories }) as Trajectory[];
+}
+
+/** Runs plans concurrently. */
+export function* all<Result>(plans: Plan<Result>[]): Plan<Result[]> {
+  return (yield { kind: "all", plans }) as Result[];
+}

@@ -1,0 +1,76 @@
+import { storable } from "../../schemas/common.ts";
+import type { WebhookReward } from "../../schemas/definitions.ts";
+import { Problem } from "../../schemas/problem.ts";
+import { parseJson, validate } from "../../schemas/validate.ts";
+import { type RewardRequested, WebhookReply, WebhookScore } from "../../schemas/webhook.ts";
+import { sha256Of } from "../hash.ts";
+import type { Outbound } from "../outbound.ts";
+import { type Judgement, type Scorer, type ScoringRequest, unscored } from "./scorer.ts";
+import { DeliveryError, deliver } from "./webhook-delivery.ts";
+
+export interface WebhookTarget {
+  webhook: WebhookReward;
+  secret: string;
+  /** Tells this reward's requests from another's for the same trajectories. */
+  identity: string;
+}
+
+function judge(entries: unknown[]): Judgement {
+  if (entries.length !== 1) {
+    return unscored(`The webhook gave ${entries.length} scores for this trajectory's id, not one.`);
+  }
+  try {
+    const { score, feedback, error } = validate(WebhookScore, entries[0], "The webhook's score");
+    return {
+      score,
+      feedback: feedback ?? null,
+      error: error ?? (score === null ? "The webhook gave null, and no reason." : null),
+      scorer_version: null,
+    };
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return unscored(error.message);
+  }
+}
+
+function readJudgements(reply: string, { trajectories }: ScoringRequest): Judgement[] {
+  const source = "The webhook's reply";
+  const { scores, scorer_version = null } = validate(
+    WebhookReply,
+    parseJson(reply, source),
+    source,
+  );
+  return trajectories.map(({ id }) => ({
+    ...judge(scores.filter((entry) => entry.id === id)),
+    scorer_version,
+  }));
+}
+
+function cleaned({ score, feedback, error, scorer_version }: Judgement): Judgement {
+  return {
+    score,
+    feedback: feedback && storable(feedback),
+    error: error && storable(error),
+    scorer_version: scorer_version && storable(scorer_version),
+  };
+}
+
+export function webhookScorer(outbound: Outbound, target: WebhookTarget): Scorer {
+  return async (request) => {
+    const { rolloutId, task, trajectories, signal } = request;
+    const event: RewardRequested = {
+      type: "reward.requested",
+      timestamp: new Date().toISOString(),
+      data: { rollout_id: rolloutId, task, callback_url: null, trajectories },
+    };
+    const subject = [target.identity, ...trajectories.map(({ id }) => id)].join(" ");
+    const id = `msg_${sha256Of(subject).slice(0, 32)}`;
+    try {
+      const reply = await deliver(outbound, { ...target, id, body: JSON.stringify(event) }, signal);
+      return readJudgements(reply, request).map(cleaned);
+    } catch (error) {
+      if (!(error instanceof DeliveryError || error instanceof Problem)) throw error;
+      return trajectories.map(() => cleaned(unscored(error.message)));
+    }
+  };
+}

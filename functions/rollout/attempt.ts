@@ -1,0 +1,130 @@
+import { assertFresh, newBlobKey, writeParts } from "../../db/blobs/store.ts";
+import type { Claim } from "../../db/rollouts/claim.ts";
+import { releaseRollout, saveJournal } from "../../db/rollouts/lease.ts";
+import { storable } from "../../schemas/common.ts";
+import { ModelError } from "../../schemas/generation.ts";
+import { Problem } from "../../schemas/problem.ts";
+import { backoffMs, sleep } from "../../schemas/time.ts";
+import { withDeadline } from "../deadline.ts";
+import { causeOf } from "../log.ts";
+import type { Platform } from "../platform.ts";
+import type { Committer } from "./committer.ts";
+import { type Conclusion, concludeFailed } from "./conclude.ts";
+import { type DefinitionCache, driveRollout } from "./drive.ts";
+import { Journal } from "./journal.ts";
+
+const MAX_ATTEMPTS = 3;
+// High, because every crash or freeze of an instance counts against all that it held.
+const MAX_LOST_LEASES = 10;
+const MAX_COMMIT_TRIES = 30;
+
+class TimedOut extends Error {}
+
+function codeOf(error: unknown): string {
+  if (error instanceof Problem) return error.code;
+  if (error instanceof ModelError) return "model_error";
+  return error instanceof TimedOut ? "timeout" : "sampling_failed";
+}
+
+/** One claim on a rollout. It ends in a commit, back in the queue, or with its lease lost. */
+export class Attempt {
+  readonly claim: Claim;
+  readonly startedAt = Date.now();
+  readonly #platform: Platform;
+  readonly #committer: Committer;
+  readonly #journal = new Journal();
+  readonly #interruption = new AbortController();
+  #savedRevision = 0;
+  #isLeaseLost = false;
+
+  constructor(platform: Platform, committer: Committer, claim: Claim) {
+    this.#platform = platform;
+    this.#committer = committer;
+    this.claim = claim;
+  }
+
+  /** Stops the work, and hands what is done to the next instance. */
+  suspend(): void {
+    this.#interruption.abort();
+  }
+
+  loseLease(): void {
+    this.#isLeaseLost = true;
+    this.#interruption.abort();
+  }
+
+  /** Saves the results so far, if there are new ones. */
+  async checkpoint(): Promise<void> {
+    const { revision } = this.#journal;
+    if (revision === this.#savedRevision) return;
+    const { db, blobs } = this.#platform;
+    const owner = { projectId: this.claim.project_id, runId: this.claim.run_id };
+    const blob = await writeParts(blobs, newBlobKey(owner, "journal"), [this.#journal.encode()]);
+    assertFresh(blob);
+    for (const range of blob.ranges) await saveJournal(db, this.claim, range);
+    this.#savedRevision = revision;
+  }
+
+  async run(definitions: DefinitionCache): Promise<void> {
+    const { id, failed_attempts } = this.claim;
+    let conclusion: Conclusion;
+    try {
+      conclusion = await this.#drive(definitions);
+    } catch (error) {
+      if (this.#isLeaseLost) return;
+      if (this.#interruption.signal.aborted) return this.#release(null);
+      // A Problem is a fault of the request, which another attempt would meet again.
+      const isFinal = error instanceof Problem || failed_attempts + 1 >= MAX_ATTEMPTS;
+      if (!isFinal) return this.#release(causeOf(error));
+      conclusion = concludeFailed(id, codeOf(error), causeOf(error));
+    }
+    await this.#commit(conclusion);
+  }
+
+  async #drive(definitions: DefinitionCache): Promise<Conclusion> {
+    const { claim } = this;
+    if (claim.lost_leases >= MAX_LOST_LEASES) {
+      const detail = `${claim.lost_leases} instances stopped while they held it. See their logs.`;
+      throw new Problem(500, "instances_lost", detail);
+    }
+    const seconds = claim.spec.timeout_seconds;
+    const onTimeout = (): Error =>
+      new TimedOut(
+        `The rollout took over ${seconds} s. Raise timeout_seconds, or lower max_tokens.`,
+      );
+    return withDeadline(
+      { seconds, onTimeout, signal: this.#interruption.signal },
+      async (signal) => {
+        const journal = this.#journal;
+        if (claim.journal) journal.load(await this.#platform.blobs.read(claim.journal));
+        return driveRollout(this.#platform, { claim, journal, definitions, signal });
+      },
+    );
+  }
+
+  async #release(cause: string | null): Promise<void> {
+    const { db, log } = this.#platform;
+    const { id, failed_attempts } = this.claim;
+    if (cause !== null) log("warn", "A rollout failed and will be retried.", { id, cause });
+    await this.checkpoint();
+    const delaySeconds = cause === null ? 0 : backoffMs(failed_attempts + 1, 500, 30_000) / 1000;
+    await releaseRollout(db, this.claim, { delaySeconds, cause: cause && storable(cause) });
+  }
+
+  /** Sampled tokens are dear, so they are held through an outage of the database or the blobs. */
+  async #commit(conclusion: Conclusion): Promise<void> {
+    const { signal } = this.#interruption;
+    for (let tries = 1; ; tries++) {
+      try {
+        if (tries === 1) await this.#committer.commit(this.claim, conclusion);
+        else await this.#committer.commitAlone(this.claim, conclusion);
+        return;
+      } catch (error) {
+        if (signal.aborted || tries === MAX_COMMIT_TRIES) throw error;
+        const fields = { id: this.claim.id, cause: causeOf(error) };
+        this.#platform.log("warn", "A rollout could not be stored; trying again.", fields);
+        await sleep(backoffMs(tries, 100, 10_000), signal);
+      }
+    }
+  }
+}

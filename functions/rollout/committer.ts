@@ -1,0 +1,102 @@
+import type { Claim } from "../../db/rollouts/claim.ts";
+import { commitRollouts } from "../../db/rollouts/commit.ts";
+import { sleep } from "../../schemas/time.ts";
+import { causeOf } from "../log.ts";
+import { contextOf, type Platform } from "../platform.ts";
+import { planRunById } from "../runs/plan.ts";
+import type { Conclusion } from "./conclude.ts";
+import { storeRecords } from "./store.ts";
+
+// Rollouts that shared a sampling batch finish within moments of each other.
+const GATHER_MS = 2;
+const MAX_BLOB_BYTES = 16 * 2 ** 20;
+
+interface Finished {
+  claim: Claim;
+  conclusion: Conclusion;
+}
+
+interface Waiter extends Finished {
+  settle(commit: Promise<void>): void;
+}
+
+function takeGroup(queue: Waiter[]): Waiter[] {
+  let bytes = 0;
+  const firstLeftOut = queue.findIndex(({ conclusion }, index) => {
+    bytes += conclusion.record?.length ?? 0;
+    return index > 0 && bytes > MAX_BLOB_BYTES;
+  });
+  return queue.splice(0, firstLeftOut === -1 ? queue.length : firstLeftOut);
+}
+
+/** Commits the rollouts of a run that finish together with one blob and one statement. */
+export class Committer {
+  readonly #platform: Platform;
+  readonly #queues = new Map<string, Waiter[]>();
+  readonly #draining = new Set<Promise<void>>();
+
+  constructor(platform: Platform) {
+    this.#platform = platform;
+  }
+
+  /** Resolves once the rollout is stored, or known to belong to a later claim. */
+  commit(claim: Claim, conclusion: Conclusion): Promise<void> {
+    return new Promise((settle) => {
+      const owner = claim.run_id ?? claim.project_id;
+      const queue = this.#queues.get(owner);
+      if (queue) {
+        queue.push({ claim, conclusion, settle });
+        return;
+      }
+      const started = [{ claim, conclusion, settle }];
+      this.#queues.set(owner, started);
+      const draining = this.#drain(owner, claim, started).finally(() =>
+        this.#draining.delete(draining),
+      );
+      this.#draining.add(draining);
+    });
+  }
+
+  /** For a retry, so that a rollout which cannot be stored takes no other with it. */
+  async commitAlone(claim: Claim, conclusion: Conclusion): Promise<void> {
+    await this.#write(claim, [{ claim, conclusion }]);
+    await this.#plan(claim);
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.#draining);
+  }
+
+  async #drain(owner: string, first: Claim, queue: Waiter[]): Promise<void> {
+    await sleep(GATHER_MS);
+    while (queue.length > 0) {
+      const group = takeGroup(queue);
+      const written = this.#write(first, group);
+      for (const waiter of group) waiter.settle(written);
+      // The waiters deal with a failure.
+      await written.then(
+        () => this.#plan(first),
+        () => {},
+      );
+    }
+    this.#queues.delete(owner);
+  }
+
+  async #write({ project_id, run_id }: Claim, group: Finished[]): Promise<void> {
+    const { db, blobs, signals } = this.#platform;
+    const fenced = group.map(({ claim, conclusion: { outcome, record } }) => ({
+      outcome: { ...outcome, fence: claim.fence },
+      record,
+    }));
+    const stored = await storeRecords(blobs, { projectId: project_id, runId: run_id }, fenced);
+    for (const id of await commitRollouts(db, stored.forCommit())) signals.notify(`rollout:${id}`);
+  }
+
+  async #plan({ project_id, run_id }: Claim): Promise<void> {
+    if (run_id === null) return;
+    await planRunById(contextOf(this.#platform, project_id), run_id).catch((error: unknown) => {
+      const fields = { run_id, cause: causeOf(error) };
+      this.#platform.log("warn", "A planning step failed; the sweep will repeat it.", fields);
+    });
+  }
+}

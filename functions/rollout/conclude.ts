@@ -1,0 +1,118 @@
+// From finished trajectories to what is stored: the filter stage, the record and the rows.
+import { encodeRecord } from "../../db/blobs/record.ts";
+import type { Outcome } from "../../db/rollouts/commit.ts";
+import type { TrainingEntry, Verdict } from "../../db/tables/rollouts.ts";
+import { storable } from "../../schemas/common.ts";
+import { Problem } from "../../schemas/problem.ts";
+import type { OnTruncation } from "../../schemas/recipe.ts";
+import { isTruncated } from "../../schemas/sampling.ts";
+import { countSampledTokens } from "../../schemas/sequence.ts";
+import type { Trajectory } from "../recipes/effects.ts";
+import type { FilterPart, Group, Member } from "../recipes/recipe.ts";
+import type { Interpreted } from "./interpret.ts";
+
+export interface Conclusion {
+  outcome: Omit<Outcome, "record">;
+  /** Null for a rollout that failed. */
+  record: Uint8Array | null;
+}
+
+export interface FilterStage {
+  parts: FilterPart[];
+  onTruncation: OnTruncation;
+}
+
+function filterGroup(group: Group, { parts, onTruncation }: FilterStage): Member[] {
+  const members = group.flatMap((trajectory): Member[] => {
+    const isCutOff = isTruncated(trajectory.finish_reason);
+    if (trajectory.reward === null || (isCutOff && onTruncation === "drop")) return [];
+    const masked = isCutOff && onTruncation === "mask";
+    return [{ trajectory, reward: trajectory.reward, advantage: 0, masked }];
+  });
+  return parts.reduce((kept, part) => part.apply(kept), members);
+}
+
+function entriesOf(trajectories: Trajectory[], members: Member[]): TrainingEntry[] {
+  const memberOf = new Map(members.map((member) => [member.trajectory.id, member]));
+  if (memberOf.size < members.length) {
+    throw new Problem(400, "recipe_error", "The recipe would train one trajectory twice.");
+  }
+  return trajectories.flatMap(({ id, reward, sequences, finish_reason }, index) => {
+    const member = memberOf.get(id);
+    if (!member || reward === null) return [];
+    return {
+      trajectory: index,
+      reward,
+      advantage: member.advantage,
+      loss_tokens: member.masked ? 0 : countSampledTokens(sequences),
+      truncated: isTruncated(finish_reason),
+    };
+  });
+}
+
+function verdictOf(trajectories: Trajectory[], training: TrainingEntry[]): Verdict {
+  if (training.length > 0) return "trainable";
+  return trajectories.every(({ reward }) => reward === null) ? "unscored" : "filtered";
+}
+
+function whyUnscored(trajectories: Trajectory[]): string | null {
+  const missing = trajectories.flatMap(({ scores }) => scores).find(({ score }) => score === null);
+  return missing ? `The reward "${missing.reward_name}" gave no score. ${missing.error}` : null;
+}
+
+export function conclude(id: string, sampled: Interpreted, stage: FilterStage): Conclusion {
+  const trajectories = sampled.trajectories.map((trajectory) => ({
+    ...trajectory,
+    finish_reason: trajectory.finish_reason ?? "pruned",
+  }));
+  // A plan may return a trajectory as it was before it was continued or scored.
+  const latest = new Map(trajectories.map((trajectory) => [trajectory.id, trajectory]));
+  const groups = sampled.groups.map((group) => group.flatMap(({ id }) => latest.get(id) ?? []));
+  const members = groups.flatMap((group) => filterGroup(group, stage));
+  const training = entriesOf(trajectories, members);
+  const advantages = new Map(training.map((entry) => [entry.trajectory, entry.advantage]));
+  const verdict = verdictOf(trajectories, training);
+
+  const outcome: Conclusion["outcome"] = {
+    id,
+    status: "succeeded",
+    verdict,
+    training,
+    trajectory_count: trajectories.length,
+    sampled_tokens: trajectories.reduce((sum, { sampled_tokens }) => sum + sampled_tokens, 0),
+    error_code: null,
+    cause: verdict === "unscored" ? whyUnscored(trajectories) : null,
+    trajectories: trajectories.map((trajectory, index) => ({
+      id: trajectory.id,
+      rollout_id: id,
+      finish_reason: trajectory.finish_reason,
+      reward: trajectory.reward,
+      advantage: advantages.get(index) ?? null,
+      sampled_tokens: trajectory.sampled_tokens,
+    })),
+    scores: trajectories.flatMap((trajectory) =>
+      trajectory.scores.map((score) => ({
+        ...score,
+        rollout_id: id,
+        trajectory_id: trajectory.id,
+      })),
+    ),
+  };
+  return { outcome, record: encodeRecord(trajectories) };
+}
+
+export function concludeFailed(id: string, code: string, cause: string): Conclusion {
+  const outcome: Conclusion["outcome"] = {
+    id,
+    status: "failed",
+    verdict: "failed",
+    training: null,
+    trajectory_count: 0,
+    sampled_tokens: 0,
+    error_code: code,
+    cause: storable(cause),
+    trajectories: [],
+    scores: [],
+  };
+  return { outcome, record: null };
+}

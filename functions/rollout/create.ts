@@ -1,0 +1,56 @@
+import { enqueueRollouts, type NewRollout } from "../../db/rollouts/enqueue.ts";
+import { afterCommit } from "../../db/scope.ts";
+import { findNewestVersion } from "../../db/training/versions.ts";
+import { newId, newSeed } from "../../schemas/ids.ts";
+import type { CreateRollout } from "../../schemas/rollout.ts";
+import { toTask } from "../../schemas/task.ts";
+import { requireDefinition } from "../definitions/lookup.ts";
+import type { Context } from "../platform.ts";
+import { checkPolicy, needsOf } from "../policies/backend.ts";
+import { encodePrompt } from "../policies/prompt.ts";
+import { requireUsableVersion } from "../policies/weights.ts";
+import { pinRecipe } from "../recipes/resolve.ts";
+import { pinRewards } from "../rewards/rewards.ts";
+
+/** Checks a request for one rollout outside any run, and pins what it names. */
+export async function prepareRollout(
+  { platform, scope }: Context,
+  request: CreateRollout,
+): Promise<NewRollout> {
+  const policy = await requireDefinition(scope, "policy", { name: request.policy }, "policy");
+  const rewards = await pinRewards(scope, request.rewards);
+  const recipe = pinRecipe(platform.presets, request.recipe);
+  const version = await (request.policy_version === undefined
+    ? findNewestVersion(scope, policy)
+    : requireUsableVersion(scope, policy, request.policy_version, "policy_version"));
+
+  const task = toTask(request.task);
+  const format = await checkPolicy(platform, policy.spec);
+  if (format) encodePrompt(format, task.messages);
+
+  return {
+    id: newId("ro"),
+    needs: needsOf(policy.spec),
+    task: JSON.stringify(task),
+    policy_version: version?.version ?? 0,
+    steps_done: version?.steps_done ?? 0,
+    spec: {
+      policy: { name: policy.name, version: policy.version },
+      rewards,
+      recipe,
+      n: request.n,
+      sampling: { ...request.sampling, seed: request.sampling.seed ?? newSeed() },
+      on_truncation: "score",
+      timeout_seconds: request.timeout_seconds,
+    },
+  };
+}
+
+export async function enqueue(
+  { platform, scope }: Context,
+  rollouts: NewRollout[],
+  delaySeconds = 0,
+): Promise<void> {
+  await enqueueRollouts(scope, rollouts, delaySeconds);
+  afterCommit(scope, () => platform.signals.notify("work"));
+}

@@ -1,0 +1,74 @@
+import type { Claim } from "../../db/rollouts/claim.ts";
+import type { Definition } from "../../db/tables/definitions.ts";
+import type { DefinitionKind, PinnedDefinition } from "../../schemas/definitions.ts";
+import { deriveSeed, seededRandom } from "../../schemas/random.ts";
+import type { Task } from "../../schemas/task.ts";
+import { requireDefinition } from "../definitions/lookup.ts";
+import { type Context, contextOf, type Platform } from "../platform.ts";
+import { openBackend } from "../policies/backend.ts";
+import { composeRecipe } from "../recipes/resolve.ts";
+import { openScorer } from "../rewards/rewards.ts";
+import { type Conclusion, conclude } from "./conclude.ts";
+import { interpret, type Performer } from "./interpret.ts";
+import type { Journal } from "./journal.ts";
+import { performReward } from "./reward.ts";
+import { performSample } from "./sample.ts";
+
+/** Lets rollouts that were claimed together read each definition once. */
+export class DefinitionCache {
+  readonly #loads = new Map<string, Promise<unknown>>();
+
+  get<Kind extends DefinitionKind>(
+    { scope }: Context,
+    kind: Kind,
+    pinned: PinnedDefinition,
+  ): Promise<Definition<Kind>> {
+    const key = [scope.projectId, kind, pinned.name, pinned.version].join(" ");
+    const load = this.#loads.get(key) ?? requireDefinition(scope, kind, pinned);
+    this.#loads.set(key, load);
+    return load as Promise<Definition<Kind>>;
+  }
+}
+
+export interface Drive {
+  claim: Claim;
+  journal: Journal;
+  definitions: DefinitionCache;
+  signal: AbortSignal;
+}
+
+/** Runs a claimed rollout's plan in memory. It writes nothing. */
+export async function driveRollout(platform: Platform, drive: Drive): Promise<Conclusion> {
+  const { claim, journal, definitions, signal } = drive;
+  const { spec } = claim;
+  const context = contextOf(platform, claim.project_id);
+  const task: Task = JSON.parse(claim.task);
+  const recipe = composeRecipe(platform.presets, spec.recipe);
+
+  const policy = await definitions.get(context, "policy", spec.policy);
+  const backend = await openBackend(context, policy.spec, claim.weights);
+  const rewards = await Promise.all(
+    spec.rewards.map(async (pinned) => {
+      const reward = await definitions.get(context, "reward", pinned);
+      return { ...pinned, scorer: await openScorer(platform, reward) };
+    }),
+  );
+
+  const sampling = {
+    backend,
+    policyVersion: claim.policy_version,
+    sampling: spec.sampling,
+    signal,
+  };
+  const scoring = { rolloutId: claim.id, task, signal };
+  const performer: Performer = {
+    sample: (request, path) => performSample(sampling, request, path),
+    reward: (trajectories) => performReward(rewards, scoring, trajectories),
+  };
+  const startPlan = (): ReturnType<typeof recipe.generate.plan> => {
+    const random = seededRandom(deriveSeed(spec.sampling.seed, "plan"));
+    return recipe.generate.plan({ task, n: spec.n, random });
+  };
+  const sampled = await interpret(startPlan, journal, performer);
+  return conclude(claim.id, sampled, { parts: recipe.filter, onTruncation: spec.on_truncation });
+}

@@ -1,0 +1,156 @@
+import type { Completion } from "../../schemas/generation.ts";
+import { newId } from "../../schemas/ids.ts";
+import { LIMITS } from "../../schemas/limits.ts";
+import { Problem } from "../../schemas/problem.ts";
+import { deriveSeed } from "../../schemas/random.ts";
+import type { Sampling } from "../../schemas/sampling.ts";
+import { countSampledTokens, NOT_SAMPLED, type Sequence } from "../../schemas/sequence.ts";
+import type { Backend } from "../policies/backend.ts";
+import { encodePrompt } from "../policies/prompt.ts";
+import type {
+  ContinuedSample,
+  FreshSample,
+  SampleRequest,
+  Trajectory,
+} from "../recipes/effects.ts";
+
+export interface SamplingContext {
+  backend: Backend;
+  policyVersion: number;
+  sampling: Sampling & { seed: number };
+  signal: AbortSignal;
+}
+
+/** A trajectory that is about to grow, with every sampling setting filled in. */
+interface Stem {
+  trajectory: Trajectory;
+  sequence: Sequence & { sampling: Required<Sampling> };
+}
+
+/** Each has an id and a seed of its own. */
+function branch({ trajectory, sequence }: Stem, count: number, seed: number): Stem[] {
+  return Array.from({ length: count }, (_, index) => ({
+    trajectory: { ...trajectory, id: newId("traj"), sampled_tokens: 0 },
+    sequence: { ...sequence, sampling: { ...sequence.sampling, seed: deriveSeed(seed, index) } },
+  }));
+}
+
+function rootOf({ backend, sampling: defaults }: SamplingContext, request: FreshSample): Stem {
+  const { temperature = 1, top_p = 1, top_k = 0, ...rest } = { ...defaults, ...request.sampling };
+  const tokens = encodePrompt(backend.format, request.messages);
+  const room = Math.min(backend.format.contextLength, LIMITS.tokensPerTrajectory) - tokens.length;
+  const max_tokens = Math.min(rest.max_tokens ?? room, room);
+  return {
+    trajectory: {
+      id: "",
+      parent_id: null,
+      text: "",
+      messages: [...request.messages, { role: "assistant", content: "" }],
+      finish_reason: null,
+      error: null,
+      sequences: [],
+      sampled_tokens: 0,
+      scores: [],
+      reward: null,
+    },
+    sequence: {
+      tokens,
+      logprobs: new Float32Array(tokens.length),
+      spans: [{ role: "context", length: tokens.length, policy_version: NOT_SAMPLED }],
+      sampling: { temperature, top_p, top_k, max_tokens, seed: rest.seed },
+      logprobs_mode: temperature === 0 ? "raw" : "processed",
+    },
+  };
+}
+
+function stemOf({ from }: ContinuedSample): Stem {
+  const sequence = from.sequences.at(-1);
+  if (!sequence || from.finish_reason !== null) {
+    throw new Problem(400, "recipe_error", "The recipe continued a trajectory that is finished.");
+  }
+  const trajectory = { ...from, sequences: from.sequences.slice(0, -1) };
+  return { trajectory, sequence: sequence as Stem["sequence"] };
+}
+
+function stemsOf(context: SamplingContext, request: SampleRequest, path: string): Stem[] {
+  if (!("from" in request)) {
+    const root = rootOf(context, request);
+    return branch(root, request.n, deriveSeed(root.sequence.sampling.seed, path));
+  }
+  const stem = stemOf(request);
+  if (request.forks === undefined) return [stem];
+  const child = { ...stem, trajectory: { ...stem.trajectory, parent_id: request.from.id } };
+  return branch(child, request.forks, deriveSeed(context.sampling.seed, path));
+}
+
+function extended<T extends Int32Array | Float32Array>(joined: T, first: T, second: T): T {
+  joined.set(first);
+  joined.set(second, first.length);
+  return joined;
+}
+
+/** Appends the sampled ids as they are; the text is only a view of them. */
+function grow(context: SamplingContext, stem: Stem, completion: Completion): Trajectory {
+  const { trajectory, sequence: before } = stem;
+  const added = completion.tokens.length;
+  const hasLogprobs =
+    completion.logprobs.length === added && completion.logprobs.every(Number.isFinite);
+  if (added === 0 || !hasLogprobs) {
+    throw new Error(
+      "The model gave no tokens, or log-probabilities that are missing or not finite.",
+    );
+  }
+  const length = before.tokens.length + added;
+  const sequence: Sequence = {
+    ...before,
+    tokens: extended(new Int32Array(length), before.tokens, completion.tokens),
+    logprobs: extended(new Float32Array(length), before.logprobs, completion.logprobs),
+    spans: [
+      ...before.spans,
+      { role: "policy", length: added, policy_version: context.policyVersion },
+    ],
+  };
+  const replyLength = countSampledTokens([sequence]);
+  const text = context.backend.format.decode(sequence.tokens.subarray(length - replyLength));
+  return {
+    ...trajectory,
+    text,
+    messages: [...trajectory.messages.slice(0, -1), { role: "assistant", content: text }],
+    finish_reason: completion.finishReason,
+    sequences: [...trajectory.sequences, sequence],
+    sampled_tokens: trajectory.sampled_tokens + added,
+  };
+}
+
+/** The `sample` effect. `path` is its place in the plan, from which its seeds follow. */
+export async function performSample(
+  context: SamplingContext,
+  request: SampleRequest,
+  path: string,
+): Promise<Trajectory[]> {
+  const stems = stemsOf(context, request, path);
+  const shared = stems[0]?.sequence;
+  if (!shared) return [];
+
+  const { temperature, top_p, top_k, max_tokens } = shared.sampling;
+  const tokensLeft = max_tokens - countSampledTokens([shared]);
+  const maxTokens = Math.min(tokensLeft, request.pauseAfter ?? tokensLeft);
+  const generation = {
+    prompt: shared.tokens,
+    seeds: stems.map(({ sequence }) => sequence.sampling.seed),
+    maxTokens,
+    temperature,
+    topP: top_p,
+    topK: top_k,
+    stopTokens: context.backend.format.stopTokens,
+  };
+  const completions = await context.backend.generate(generation, context.signal);
+  return stems.map((stem, index) => {
+    const completion = completions[index];
+    if (!completion)
+      throw new Error(`The model gave ${completions.length} of ${stems.length} replies.`);
+    const grown = grow(context, stem, completion);
+    const isPaused = grown.finish_reason === "length" && maxTokens < tokensLeft;
+    return isPaused ? { ...grown, finish_reason: null } : grown;
+  });
+}

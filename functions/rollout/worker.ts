@@ -1,0 +1,131 @@
+// Invariant: every rollout in `#attempts` has its lease renewed until its attempt ends.
+import { type Claim, claimRollouts } from "../../db/rollouts/claim.ts";
+import { renewLeases } from "../../db/rollouts/lease.ts";
+import { sleep } from "../../schemas/time.ts";
+import { causeOf } from "../log.ts";
+import type { Platform } from "../platform.ts";
+import { capabilitiesOf } from "../policies/backend.ts";
+import { waitFor } from "../signals.ts";
+import { Attempt } from "./attempt.ts";
+import { Committer } from "./committer.ts";
+import { DefinitionCache } from "./drive.ts";
+
+const RENEWALS_PER_LEASE = 3;
+const PAUSE_AFTER_ERROR_MS = 1000;
+
+export interface WorkerOptions {
+  /** How many rollouts run at once. */
+  concurrency: number;
+  /** Ends the work. Rollouts that are under way are saved and put back in the queue. */
+  signal: AbortSignal;
+}
+
+class Worker {
+  readonly #platform: Platform;
+  readonly #options: WorkerOptions;
+  readonly #committer: Committer;
+  readonly #attempts = new Map<Attempt, Promise<void>>();
+
+  constructor(platform: Platform, options: WorkerOptions) {
+    this.#platform = platform;
+    this.#options = options;
+    this.#committer = new Committer(platform);
+  }
+
+  async run(): Promise<void> {
+    const { signal } = this.#options;
+    const ended = new AbortController();
+    const renewing = this.#keepLeases(ended.signal);
+
+    while (!signal.aborted) {
+      try {
+        this.#start(await this.#waitForClaims());
+      } catch (error) {
+        this.#warn("Rollouts could not be claimed.", error);
+        await sleep(PAUSE_AFTER_ERROR_MS, signal);
+      }
+    }
+
+    for (const attempt of this.#attempts.keys()) attempt.suspend();
+    await Promise.all(this.#attempts.values());
+    await this.#committer.idle();
+    ended.abort();
+    await renewing;
+  }
+
+  async #waitForClaims(): Promise<Claim[]> {
+    const { db, signals, rolloutLeaseSeconds: leaseSeconds } = this.#platform;
+    const { concurrency, signal } = this.#options;
+    const capabilities = await capabilitiesOf(this.#platform);
+    const wait = { topic: "work" as const, seconds: 60, cancelledBy: [signal] };
+    const claims = await waitFor(signals, wait, async () => {
+      const limit = concurrency - this.#attempts.size;
+      if (limit === 0 || signal.aborted) return undefined;
+      const claimed = await claimRollouts(db, { limit, capabilities, leaseSeconds });
+      return claimed.length > 0 ? claimed : undefined;
+    });
+    return claims ?? [];
+  }
+
+  #start(claims: Claim[]): void {
+    const definitions = new DefinitionCache();
+    for (const claim of claims) {
+      const attempt = new Attempt(this.#platform, this.#committer, claim);
+      const running = attempt
+        .run(definitions)
+        .catch((error: unknown) => this.#warn("A rollout is left to its lease.", error, claim.id))
+        .finally(() => {
+          const wasFull = this.#attempts.size === this.#options.concurrency;
+          this.#attempts.delete(attempt);
+          if (wasFull) this.#platform.signals.notify("work");
+        });
+      this.#attempts.set(attempt, running);
+    }
+  }
+
+  async #keepLeases(ended: AbortSignal): Promise<void> {
+    const intervalMs = (this.#platform.rolloutLeaseSeconds * 1000) / RENEWALS_PER_LEASE;
+    let checkpointing: Promise<void> | null = null;
+    while (!ended.aborted) {
+      await sleep(intervalMs, ended);
+      await this.#renew().catch((error: unknown) =>
+        this.#warn("Leases could not be renewed.", error),
+      );
+      // Not awaited: a slow blob store must not cost the leases.
+      checkpointing ??= this.#checkpointLongAttempts().finally(() => {
+        checkpointing = null;
+      });
+    }
+    await checkpointing;
+  }
+
+  async #renew(): Promise<void> {
+    const attempts = [...this.#attempts.keys()];
+    if (attempts.length === 0) return;
+    const claims = attempts.map(({ claim }) => claim);
+    const held = await renewLeases(this.#platform.db, claims, this.#platform.rolloutLeaseSeconds);
+    const fences = new Map(held.map(({ id, fence }) => [id, fence]));
+    for (const attempt of attempts) {
+      if (fences.get(attempt.claim.id) !== attempt.claim.fence) attempt.loseLease();
+    }
+  }
+
+  async #checkpointLongAttempts(): Promise<void> {
+    const startedBefore = Date.now() - this.#platform.rolloutLeaseSeconds * 1000;
+    for (const attempt of this.#attempts.keys()) {
+      if (attempt.startedAt > startedBefore) continue;
+      await attempt.checkpoint().catch((error: unknown) => {
+        this.#warn("A rollout's progress could not be saved.", error, attempt.claim.id);
+      });
+    }
+  }
+
+  #warn(message: string, error: unknown, id?: string): void {
+    this.#platform.log("warn", message, { id, cause: causeOf(error) });
+  }
+}
+
+/** Claims and drives rollouts until `signal` aborts. It outlives any failure. */
+export function workOnRollouts(platform: Platform, options: WorkerOptions): Promise<void> {
+  return new Worker(platform, options).run();
+}

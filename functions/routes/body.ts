@@ -1,0 +1,46 @@
+import { collectBytes } from "../../schemas/bytes.ts";
+import { formatBytes } from "../../schemas/limits.ts";
+import { invalid, messageOf, Problem } from "../../schemas/problem.ts";
+import { parseJson } from "../../schemas/validate.ts";
+import { limitBytes } from "../streams.ts";
+
+// Cancelling a request's body closes its connection, and the refusal would never arrive.
+const KEEP_CONNECTION = { preventCancel: true };
+
+async function* decoded(request: Request): AsyncGenerator<Uint8Array> {
+  const encoding = request.headers.get("content-encoding")?.toLowerCase() ?? "identity";
+  if (encoding !== "identity" && encoding !== "gzip" && encoding !== "deflate") {
+    throw new Problem(415, "unsupported_encoding", "Content-Encoding: use gzip, deflate or none.");
+  }
+  if (!request.body) return;
+  try {
+    if (encoding === "identity") yield* request.body.values(KEEP_CONNECTION);
+    else yield* request.body.pipeThrough(new DecompressionStream(encoding), KEEP_CONNECTION);
+  } catch (error) {
+    throw invalid(`The body could not be read to its end: ${messageOf(error)}.`);
+  }
+}
+
+/** The body after decompression. It throws a 413 once it has given more than `maxBytes`. */
+export function streamBody(request: Request, maxBytes: number): AsyncIterable<Uint8Array> {
+  const detail = `The body is over the limit of ${formatBytes(maxBytes)}. Send less in one request.`;
+  const tooLarge = (): Problem => new Problem(413, "body_too_large", detail);
+  if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge();
+  return limitBytes(decoded(request), maxBytes, tooLarge);
+}
+
+export function readBody(request: Request, maxBytes: number): Promise<Uint8Array<ArrayBuffer>> {
+  return collectBytes(streamBody(request, maxBytes));
+}
+
+/** Whatever the Content-Type says: `curl -d` sends JSON as a form. */
+export function parseJsonBody(bytes: Uint8Array): unknown {
+  if (bytes.length === 0) return {};
+  let text: string;
+  try {
+    text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw invalid("The body is not UTF-8 text. Send JSON in UTF-8, or set its Content-Type.");
+  }
+  return parseJson(text, "The body");
+}

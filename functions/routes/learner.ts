@@ -1,0 +1,137 @@
+import { findBatch } from "../../db/runs/batches.ts";
+import {
+  BatchDataJson,
+  encodeBatchAsJson,
+  encodeBatchAsSafetensors,
+  SAFETENSORS_TYPE,
+} from "../../schemas/batch-data.ts";
+import { inChunksOf } from "../../schemas/bytes.ts";
+import { WaitQuery } from "../../schemas/common.ts";
+import {
+  AckReply,
+  AckRequest,
+  Batch,
+  BatchRequest,
+  Checkpoint,
+  CheckpointRequest,
+  Lease,
+  LeaseRequest,
+  PolicyVersion,
+  PublishRequest,
+  RewindReply,
+  RewindRequest,
+  ShardQuery,
+} from "../../schemas/learner.ts";
+import { notFound } from "../../schemas/problem.ts";
+import { toResponseBody } from "../streams.ts";
+import { shardReader } from "../training/batch-data.ts";
+import { acknowledge, awaitBatch } from "../training/batches.ts";
+import { takeLease } from "../training/lease.ts";
+import { checkWeights, publishVersion, recordCheckpoint } from "../training/publish.ts";
+import { rewindRun } from "../training/rewind.ts";
+import { once } from "./idempotency.ts";
+import { type Route, route } from "./route.ts";
+
+const RESPONSE_CHUNK_BYTES = 256 * 1024;
+
+export const learnerRoutes: Route[] = [
+  route({
+    method: "post",
+    path: "/v1/runs/{name}/lease",
+    summary: "Take or renew the lease on a run's policy",
+    access: "learner",
+    body: LeaseRequest,
+    replies: { 200: Lease },
+    handle: (request) =>
+      once(request, {
+        commit: ({ scope }) => takeLease(scope, request.param("name"), request.body),
+      }),
+  }),
+  route({
+    method: "post",
+    path: "/v1/runs/{name}/batches",
+    summary: "Get the first batch that is not acknowledged, or that of one step",
+    access: "learner",
+    query: WaitQuery,
+    body: BatchRequest,
+    replies: { 200: Batch, 204: "It is not ready." },
+    async handle(request) {
+      const wait = { seconds: request.query.wait, signal: request.raw.signal };
+      const batch = await awaitBatch(request, request.param("name"), request.body, wait);
+      return batch ?? new Response(null, { status: 204 });
+    },
+  }),
+  route({
+    method: "get",
+    path: "/v1/batches/{id}/data",
+    summary: "Download a batch, or one shard of it",
+    access: "read",
+    query: ShardQuery,
+    replies: {
+      200: { "application/json": BatchDataJson, [SAFETENSORS_TYPE]: "The arrays, concatenated." },
+    },
+    async handle({ platform, scope, param, query, raw }) {
+      const batch = await findBatch(scope, param("id"));
+      if (!batch) throw notFound("batch", param("id"));
+      const read = shardReader(platform.blobs, batch.manifest, query);
+      const isBinary = raw.headers.get("accept")?.includes(SAFETENSORS_TYPE);
+      const encoded = isBinary ? encodeBatchAsSafetensors(read) : encodeBatchAsJson(read());
+      const headers = {
+        "content-type": isBinary ? SAFETENSORS_TYPE : "application/json",
+        vary: "accept",
+      };
+      return new Response(await toResponseBody(inChunksOf(RESPONSE_CHUNK_BYTES, encoded)), {
+        headers,
+      });
+    },
+  }),
+  route({
+    method: "post",
+    path: "/v1/batches/{id}/ack",
+    summary: "Say that a batch is trained",
+    access: "learner",
+    body: AckRequest,
+    replies: { 200: AckReply },
+    handle: (request) =>
+      once(request, {
+        commit: (context) => acknowledge(context, request.param("id"), request.body),
+      }),
+  }),
+  route({
+    method: "post",
+    path: "/v1/runs/{name}/versions",
+    summary: "Publish new weights",
+    access: "learner",
+    body: PublishRequest,
+    replies: { 200: PolicyVersion },
+    handle: (request) =>
+      once(request, {
+        prepare: () => checkWeights(request, request.param("name"), request.body),
+        commit: (context) => publishVersion(context, request.param("name"), request.body),
+      }),
+  }),
+  route({
+    method: "post",
+    path: "/v1/runs/{name}/checkpoints",
+    summary: "Record where the learner can resume from",
+    access: "learner",
+    body: CheckpointRequest,
+    replies: { 200: Checkpoint },
+    handle: (request) =>
+      once(request, {
+        commit: (context) => recordCheckpoint(context, request.param("name"), request.body),
+      }),
+  }),
+  route({
+    method: "post",
+    path: "/v1/runs/{name}/rewind",
+    summary: "Go back to an earlier step",
+    access: "learner",
+    body: RewindRequest,
+    replies: { 200: RewindReply },
+    handle: (request) =>
+      once(request, {
+        commit: (context) => rewindRun(context, request.param("name"), request.body),
+      }),
+  }),
+];

@@ -1,0 +1,84 @@
+import type { NewRollout } from "../../db/rollouts/enqueue.ts";
+import type { RunState } from "../../db/runs/find.ts";
+import { takeRedraws } from "../../db/runs/pending.ts";
+import type { RunRow } from "../../db/tables/runs.ts";
+import { newId } from "../../schemas/ids.ts";
+import { deriveSeed } from "../../schemas/random.ts";
+import type { Context } from "../platform.ts";
+import type { ControlPart, Draw } from "../recipes/recipe.ts";
+import { enqueue } from "../rollout/create.ts";
+
+/** How far a run with no staleness bound samples ahead of its learner. */
+const UNBOUNDED_LEAD_STEPS = 4;
+/** Keeps the planning step short, however large the staleness bound. */
+const MAX_OPEN_BATCHES = 8;
+const LONGEST_PAUSE_SECONDS = 30;
+
+/** The first step that rollouts started now may not be sampled for. */
+export function admissionHorizon({ run, progress }: RunState): number {
+  const { max_staleness, steps } = run.settings;
+  const horizon =
+    max_staleness === null
+      ? progress.next_step + UNBOUNDED_LEAD_STEPS
+      : progress.steps_done + max_staleness + 1;
+  return Math.min(horizon, steps ?? horizon);
+}
+
+/** While nothing succeeds, new rollouts start ever later, so that an outage uses up few tasks. */
+export function pauseSeconds({ settings, setbacks }: RunRow): number {
+  const failedRounds = Math.floor(
+    setbacks.failure_streak / Math.max(8, settings.rollouts_per_batch),
+  );
+  return failedRounds < 2 ? 0 : Math.min(LONGEST_PAUSE_SECONDS, 2 ** (failedRounds - 2));
+}
+
+function rolloutOf(run: RunRow, { taskIndex, n }: Draw, seed: number): NewRollout {
+  const { policy, policy_definition_version: version, sampling, ...settings } = run.settings;
+  if (policy === null || version === null) throw new Error("A run with tasks has no policy.");
+  return {
+    id: newId("ro"),
+    run_id: run.id,
+    disposition: "pending",
+    needs: run.needs,
+    task_set: run.task_set,
+    task_index: taskIndex,
+    spec: {
+      policy: { name: policy, version },
+      rewards: settings.rewards,
+      recipe: settings.recipe,
+      n,
+      sampling: { ...sampling, seed: deriveSeed(sampling.seed ?? settings.seed, seed) },
+      on_truncation: settings.on_truncation,
+      timeout_seconds: settings.timeout_seconds,
+    },
+  };
+}
+
+/**
+ * Queues as many rollouts as the batches within the horizon still lack (AReaL's rule). The count
+ * comes from the rows alone, so a restart cannot put it out of step with them.
+ */
+export async function admitRollouts(
+  context: Context,
+  state: RunState,
+  openCount: number,
+  control: ControlPart,
+): Promise<void> {
+  const { run, progress } = state;
+  const { rollouts_per_batch, n, seed } = run.settings;
+  const openBatches = Math.min(admissionHorizon(state) - progress.sealed_steps, MAX_OPEN_BATCHES);
+  const capacity = openBatches * rollouts_per_batch - openCount;
+  if (run.task_set === null || capacity <= 0) return;
+
+  const { abandoned } = run.totals.rollouts;
+  const redraws = abandoned > 0 ? await takeRedraws(context.scope, run.id, capacity) : [];
+  const admitted = redraws.map(({ id, task_index }) =>
+    rolloutOf(run, { taskIndex: task_index, n }, deriveSeed("redraw", id)),
+  );
+  while (admitted.length < capacity) {
+    const position = run.next_draw++;
+    const draw = control.draw(position, { taskCount: run.task_count, n, seed });
+    admitted.push(rolloutOf(run, draw, deriveSeed("draw", position)));
+  }
+  await enqueue(context, admitted, pauseSeconds(run));
+}

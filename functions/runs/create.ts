@@ -1,0 +1,133 @@
+import { addEvent } from "../../db/runs/events.ts";
+import { insertRun, type NewRun } from "../../db/runs/save.ts";
+import type { PinnedReward } from "../../schemas/definitions.ts";
+import { newId, newSeed } from "../../schemas/ids.ts";
+import { invalid, Problem } from "../../schemas/problem.ts";
+import type { CreateRun, PatchRun, RunCounts } from "../../schemas/run.ts";
+import { requireDefinition } from "../definitions/lookup.ts";
+import type { Context } from "../platform.ts";
+import { checkPolicy, needsOf } from "../policies/backend.ts";
+import { requireUsableVersion } from "../policies/weights.ts";
+import { composeRecipe, pinRecipe } from "../recipes/resolve.ts";
+import { pinRewards } from "../rewards/rewards.ts";
+import { requireRun } from "./lookup.ts";
+import { planRun, planRunById } from "./plan.ts";
+
+const DEFAULT_MAX_STALENESS = 1;
+
+function emptyTotals(): RunCounts {
+  return {
+    trajectories: 0,
+    sampled_tokens: 0,
+    rollouts: {
+      pending: 0,
+      batched: 0,
+      stale: 0,
+      filtered: 0,
+      unscored: 0,
+      failed: 0,
+      abandoned: 0,
+    },
+    failures: {},
+  };
+}
+
+function checkRewards(rewards: PinnedReward[], isFed: boolean): void {
+  if (isFed && rewards.length > 0) {
+    throw invalid(
+      'rewards: a run with no "dataset" is fed trajectories that already have their reward. ' +
+        "Name a dataset, or leave the rewards out.",
+    );
+  }
+  if (!isFed && !rewards.some(({ trained }) => trained)) {
+    throw invalid('rewards: name at least one reward to train on, such as ["exact"].');
+  }
+}
+
+function checkChoices({ policy, dataset, start_version, sampling }: CreateRun): void {
+  if (policy === undefined && dataset !== undefined) {
+    throw invalid('policy: required with "dataset". Name the policy that answers its tasks.');
+  }
+  if (policy === undefined && start_version !== 0) {
+    throw invalid('start_version: it names a version of a policy, so give "policy" too.');
+  }
+  if (dataset !== undefined && sampling.temperature === 0) {
+    throw invalid("sampling.temperature: at 0 all replies are alike and teach nothing. Use 1.");
+  }
+}
+
+/** Checks a request for a run, and pins what it names. */
+export async function prepareRun(
+  { platform, scope }: Context,
+  request: CreateRun,
+): Promise<NewRun> {
+  checkChoices(request);
+  const { name, policy: policyName, dataset: datasetName, ...chosen } = request;
+  const policy = policyName
+    ? await requireDefinition(scope, "policy", { name: policyName }, "policy")
+    : null;
+  const dataset = datasetName
+    ? await requireDefinition(scope, "dataset", { name: datasetName }, "dataset")
+    : null;
+  const rewards = await pinRewards(scope, request.rewards);
+  checkRewards(rewards, dataset === null);
+  const recipe = pinRecipe(platform.presets, request.recipe);
+  if (policy) await requireUsableVersion(scope, policy, request.start_version, "start_version");
+  if (policy && dataset) await checkPolicy(platform, policy.spec);
+
+  const defaultStaleness = dataset ? DEFAULT_MAX_STALENESS : null;
+  return {
+    id: newId("run"),
+    name,
+    status: "running",
+    needs: policy ? needsOf(policy.spec) : [],
+    task_set: dataset?.spec.task_set ?? null,
+    task_count: dataset?.spec.tasks ?? 0,
+    totals: emptyTotals(),
+    setbacks: { filtered_since_batch: 0, failure_streak: 0, last_cause: null },
+    settings: {
+      ...chosen,
+      policy: policy?.name ?? null,
+      policy_definition_version: policy?.version ?? null,
+      dataset: dataset?.name ?? null,
+      dataset_version: dataset?.version ?? null,
+      rewards,
+      recipe,
+      objective: composeRecipe(platform.presets, recipe).objective,
+      max_staleness: chosen.max_staleness === undefined ? defaultStaleness : chosen.max_staleness,
+      steps: chosen.steps ?? null,
+      seed: chosen.seed ?? newSeed(),
+    },
+  };
+}
+
+/** Runs in a transaction, so that a run never exists without its first rollouts. */
+export async function startRun(context: Context, run: NewRun): Promise<void> {
+  if (!(await insertRun(context.scope, run))) {
+    throw new Problem(
+      409,
+      "name_taken",
+      `name: there is already a run "${run.name}". Pick another.`,
+    );
+  }
+  await addEvent(context.scope, run.id, "run.created");
+  await planRunById(context, run.id);
+}
+
+/** Runs in a transaction. Rollouts that are already admitted keep the rewards that they have. */
+export async function changeRewards(
+  context: Context,
+  name: string,
+  patch: PatchRun,
+): Promise<void> {
+  const { scope } = context;
+  const state = await requireRun(scope, { name }, { lock: true });
+  const { run } = state;
+  const rewards = await pinRewards(scope, patch.rewards);
+  checkRewards(rewards, run.task_set === null);
+  const { reason = null, feedback_ids } = patch;
+  const change = { before: run.settings.rewards, after: rewards, reason, feedback_ids };
+  await addEvent(scope, run.id, "rewards.changed", { ...change, step: state.progress.next_step });
+  run.settings = { ...run.settings, rewards };
+  await planRun(context, state);
+}

@@ -1,0 +1,18 @@
+import { findRun, type RunKey, type RunState } from "../../db/runs/find.ts";
+import type { Scope } from "../../db/scope.ts";
+import type { RunRow } from "../../db/tables/runs.ts";
+import { notFound, Problem } from "../../schemas/problem.ts";
+
+export async function requireRun(
+  scope: Scope,
+  key: RunKey,
+  { lock = false } = {},
+): Promise<RunState> {
+  const state = await findRun(scope, key, { lock });
+  if (!state) throw notFound("run", "name" in key ? key.name : key.id);
+  return state;
+}
+
+export function runOver({ name, settings }: RunRow): Problem {
+  return new Problem(410, "run_over", `The run "${name}" ends after ${settings.steps} steps.`);
+}

@@ -1,0 +1,107 @@
+// The planning step: the one owner of a run's decisions. It runs inside the transaction that holds
+// the run's lock, and looks only at pending rollouts, so its cost does not grow with the run.
+import { addEvent } from "../../db/runs/events.ts";
+import { findRun, type RunState } from "../../db/runs/find.ts";
+import {
+  listPending,
+  type PendingRollout,
+  type Settlement,
+  settleRollouts,
+} from "../../db/runs/pending.ts";
+import { saveRun } from "../../db/runs/save.ts";
+import { transact } from "../../db/scope.ts";
+import type { RunRow } from "../../db/tables/runs.ts";
+import type { Disposition } from "../../schemas/rollout.ts";
+import type { Context } from "../platform.ts";
+import { composeRecipe } from "../recipes/resolve.ts";
+import { admitRollouts, pauseSeconds } from "./admit.ts";
+import { chooseBatch, isStale } from "./choose-batch.ts";
+import { type Selection, sealBatches } from "./seal.ts";
+
+interface Decisions {
+  settlements: Settlement[];
+  selections: Selection[];
+  openCount: number;
+}
+
+function addToTotals({ totals }: RunRow, rollout: PendingRollout, disposition: Disposition): void {
+  totals.rollouts[disposition]++;
+  totals.trajectories += rollout.trajectory_count;
+  totals.sampled_tokens += rollout.sampled_tokens;
+  if (disposition === "failed" && rollout.error_code !== null) {
+    totals.failures[rollout.error_code] = (totals.failures[rollout.error_code] ?? 0) + 1;
+  }
+}
+
+function noteSetbacks({ setbacks }: RunRow, pending: PendingRollout[]): void {
+  const filtered = pending.filter(({ verdict }) => verdict === "filtered");
+  const failures = pending.filter(({ verdict }) => verdict === "failed" || verdict === "unscored");
+  const hasSuccess =
+    filtered.length > 0 || pending.some(({ verdict, is_new }) => verdict === "trainable" && is_new);
+  setbacks.filtered_since_batch += filtered.length;
+  setbacks.failure_streak = hasSuccess ? 0 : setbacks.failure_streak + failures.length;
+  setbacks.last_cause = failures.at(-1)?.cause ?? setbacks.last_cause;
+}
+
+/** Disposes of what it can, and advances the run's counters to match. */
+function decide({ run, progress }: RunState, pending: PendingRollout[]): Decisions {
+  const { rollouts_per_batch: size, max_staleness: maxStaleness, steps } = run.settings;
+  const rules = { size, maxStaleness };
+  const settlements = new Map<string, Settlement>();
+  const selections: Selection[] = [];
+  const settle = (rollout: PendingRollout, disposition: Disposition, step?: number): void => {
+    settlements.set(rollout.id, { id: rollout.id, disposition, step: step ?? null });
+    addToTotals(run, rollout, disposition);
+  };
+  const isOpen = ({ id }: PendingRollout): boolean => !settlements.has(id);
+
+  for (const rollout of pending) {
+    if (rollout.verdict !== null && rollout.verdict !== "trainable")
+      settle(rollout, rollout.verdict);
+  }
+  let open = pending
+    .filter(isOpen)
+    .map((rollout) => ({ ...rollout, isReady: rollout.verdict !== null }));
+
+  while (steps === null || progress.sealed_steps < steps) {
+    const step = progress.sealed_steps;
+    for (const rollout of open) {
+      if (rollout.isReady && isStale(rollout, step, rules)) settle(rollout, "stale");
+    }
+    const chosen = chooseBatch(open, step, rules);
+    for (const rollout of chosen ?? []) settle(rollout, "batched", step);
+    open = open.filter(isOpen);
+    if (!chosen) break;
+    selections.push({ step, rolloutIds: chosen.map(({ id }) => id) });
+    progress.sealed_steps++;
+    run.setbacks.filtered_since_batch = 0;
+  }
+  return { settlements: [...settlements.values()], selections, openCount: open.length };
+}
+
+/** Forms batches, admits work and saves `state`, whose lock the caller's transaction holds. */
+export async function planRun(context: Context, state: RunState): Promise<void> {
+  const { platform, scope } = context;
+  const { run } = state;
+  const recipe = composeRecipe(platform.presets, run.settings.recipe);
+  const pending = await listPending(scope, run.id);
+
+  const wasFailing = pauseSeconds(run) > 0;
+  noteSetbacks(run, pending);
+  if (!wasFailing && pauseSeconds(run) > 0) {
+    await addEvent(scope, run.id, "rollouts.failing", { cause: run.setbacks.last_cause });
+  }
+
+  const { settlements, selections, openCount } = decide(state, pending);
+  if (settlements.length > 0) await settleRollouts(scope, settlements);
+  if (selections.length > 0) await sealBatches(context, state, selections, recipe.replay);
+  await admitRollouts(context, state, openCount, recipe.control);
+  await saveRun(scope, state);
+}
+
+export function planRunById({ platform, scope: outside }: Context, id: string): Promise<void> {
+  return transact(outside, async (scope) => {
+    const state = await findRun(scope, { id }, { lock: true });
+    if (state) await planRun({ platform, scope }, state);
+  });
+}

@@ -1,0 +1,74 @@
+import { insertBatches, listManifests, type NewBatch } from "../../db/runs/batches.ts";
+import type { RunState } from "../../db/runs/find.ts";
+import { readBatchParts } from "../../db/runs/pending.ts";
+import { afterCommit, type Scope } from "../../db/scope.ts";
+import type { BatchPart } from "../../db/tables/runs.ts";
+import { newId } from "../../schemas/ids.ts";
+import { deriveSeed, seededRandom } from "../../schemas/random.ts";
+import type { BatchStatistics } from "../../schemas/run.ts";
+import type { Context } from "../platform.ts";
+import type { ReplayPart } from "../recipes/recipe.ts";
+
+export interface Selection {
+  step: number;
+  rolloutIds: string[];
+}
+
+function sum(values: number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+function statisticsOf(step: number, manifest: BatchPart[]): BatchStatistics {
+  const entries = manifest.flatMap((part) => part.entries);
+  const ages = manifest.map(({ steps_done }) => Math.max(0, step - steps_done));
+  return {
+    rollout_count: manifest.length,
+    trajectory_count: entries.length,
+    loss_tokens: sum(entries.map((entry) => entry.loss_tokens)),
+    mean_reward: sum(entries.map((entry) => entry.reward)) / entries.length,
+    truncated_fraction: entries.filter((entry) => entry.truncated).length / entries.length,
+    mean_staleness: sum(ages) / manifest.length,
+  };
+}
+
+async function replayedParts(
+  scope: Scope,
+  { run, progress }: RunState,
+  replay: ReplayPart,
+  { step, manifest }: Pick<NewBatch, "step" | "manifest">,
+): Promise<BatchPart[]> {
+  const batches = await listManifests(scope, progress, step - replay.maxAgeSteps, step - 1);
+  const earlier = batches.flatMap((batch) => batch.manifest).filter((part) => !part.replayed);
+  const random = seededRandom(deriveSeed(run.settings.seed, "replay", step));
+  return replay.select(earlier, manifest, random).map((part) => ({ ...part, replayed: true }));
+}
+
+/** Writes the manifests. From the commit on, these batches never change. */
+export async function sealBatches(
+  { platform, scope }: Context,
+  state: RunState,
+  selections: Selection[],
+  replay: ReplayPart | undefined,
+): Promise<void> {
+  const parts = await readBatchParts(
+    scope,
+    selections.flatMap(({ rolloutIds }) => rolloutIds),
+  );
+  const unwritten: NewBatch[] = [];
+  for (const { step, rolloutIds } of selections) {
+    const manifest = rolloutIds.flatMap((id) => parts.get(id) ?? []);
+    if (replay) {
+      // Replay reads the batches before this one from the database.
+      await insertBatches(scope, state.progress, unwritten.splice(0));
+      manifest.push(...(await replayedParts(scope, state, replay, { step, manifest })));
+    }
+    unwritten.push({
+      id: newId("batch"),
+      step,
+      manifest,
+      statistics: statisticsOf(step, manifest),
+    });
+  }
+  await insertBatches(scope, state.progress, unwritten);
+  afterCommit(scope, () => platform.signals.notify(`run:${state.run.id}`));
+}

@@ -1,0 +1,57 @@
+import type { BatchHeader } from "../../db/runs/batches.ts";
+import { findRunOverview, type RunOverview } from "../../db/runs/find.ts";
+import type { Scope } from "../../db/scope.ts";
+import { notFound } from "../../schemas/problem.ts";
+import type { Run, RunSettings, StepMetrics } from "../../schemas/run.ts";
+import { waitingOn } from "./waiting.ts";
+
+function warningsAbout({ sampling, n, dataset }: RunSettings): string[] {
+  const warnings: string[] = [];
+  if ((sampling.top_p ?? 1) < 1 || (sampling.top_k ?? 0) > 0) {
+    warnings.push(
+      "top_p and top_k cut the distribution that is sampled, while log-probabilities cover the " +
+        "whole vocabulary, so the gradient is biased. Each sequence carries these settings.",
+    );
+  }
+  if (n === 1 && dataset !== null) {
+    warnings.push("With n = 1 a group has no baseline, so every advantage is 0.");
+  }
+  return warnings;
+}
+
+export function viewRun(overview: RunOverview): Run {
+  const { run, progress, pending } = overview;
+  return {
+    name: run.name,
+    status: run.status,
+    step: progress.next_step,
+    policy_version: progress.version,
+    steps_done: progress.steps_done,
+    waiting_on: waitingOn(overview),
+    counts: {
+      trajectories: run.totals.trajectories + pending.trajectories,
+      sampled_tokens: run.totals.sampled_tokens + pending.sampled_tokens,
+      rollouts: { ...run.totals.rollouts, pending: pending.count },
+      failures: run.totals.failures,
+    },
+    warnings: warningsAbout(run.settings),
+    ...run.settings,
+    created_at: run.created_at.toISOString(),
+  };
+}
+
+export async function viewRunNamed(scope: Scope, name: string): Promise<Run> {
+  const overview = await findRunOverview(scope, { name });
+  if (!overview) throw notFound("run", name);
+  return viewRun(overview);
+}
+
+export function viewStepMetrics(batch: BatchHeader): StepMetrics {
+  return {
+    step: batch.step,
+    ...batch.statistics,
+    sealed_at: batch.sealed_at.toISOString(),
+    acknowledged_at: batch.acknowledged_at?.toISOString() ?? null,
+    learner: batch.learner_metrics ?? {},
+  };
+}

@@ -1,0 +1,91 @@
+import { readRanges } from "../../db/blobs/read-ranges.ts";
+import { decodeRecord, type RecordedTrajectory } from "../../db/blobs/record.ts";
+import type { BlobStore } from "../../db/blobs/store.ts";
+import type { BatchPart } from "../../db/tables/runs.ts";
+import type { BatchSequence } from "../../schemas/batch-data.ts";
+import type { ShardQuery } from "../../schemas/learner.ts";
+import { invalid } from "../../schemas/problem.ts";
+import { lossMaskOf, policyVersionsOf } from "../../schemas/sequence.ts";
+
+/** How much of a batch is in memory at once. */
+const WINDOW_BYTES = 16 * 2 ** 20;
+
+/** Shards are consecutive, and differ by at most one trajectory. */
+function partsOfShard(manifest: BatchPart[], { shard, shards }: ShardQuery): BatchPart[] {
+  if (shard >= shards) throw invalid(`shard: shards count from 0, so the last is ${shards - 1}.`);
+  const total = manifest.reduce((sum, { entries }) => sum + entries.length, 0);
+  const start = Math.ceil((shard * total) / shards);
+  const end = Math.ceil(((shard + 1) * total) / shards);
+  let position = 0;
+  return manifest.flatMap((part) => {
+    const entries = part.entries.slice(Math.max(0, start - position), Math.max(0, end - position));
+    position += part.entries.length;
+    return entries.length > 0 ? [{ ...part, entries }] : [];
+  });
+}
+
+function inWindows(parts: BatchPart[]): BatchPart[][] {
+  const windows: BatchPart[][] = [];
+  let bytes = Number.POSITIVE_INFINITY;
+  for (const part of parts) {
+    if (bytes + part.record.length > WINDOW_BYTES) {
+      windows.push([]);
+      bytes = 0;
+    }
+    windows.at(-1)?.push(part);
+    bytes += part.record.length;
+  }
+  return windows;
+}
+
+function sequencesOf(part: BatchPart, recorded: RecordedTrajectory[]): BatchSequence[] {
+  return part.entries.flatMap(({ trajectory: index, reward, advantage, loss_tokens }) => {
+    const trajectory = recorded[index];
+    if (!trajectory) throw new Error(`The record of ${part.rollout_id} lacks trajectory ${index}.`);
+    return trajectory.sequences.map((sequence) => {
+      const { length } = sequence.tokens;
+      const loss_mask = loss_tokens > 0 ? lossMaskOf(sequence) : new Uint8Array(length);
+      return {
+        rollout_id: part.rollout_id,
+        trajectory_id: trajectory.id,
+        reward,
+        finish_reason: trajectory.finish_reason,
+        sampling: sequence.sampling,
+        logprobs_mode: sequence.logprobs_mode,
+        replayed: part.replayed,
+        tokens: sequence.tokens,
+        loss_mask,
+        logprobs: sequence.logprobs,
+        policy_versions: policyVersionsOf(sequence),
+        advantages: new Float32Array(loss_mask).map((inLoss) => (inLoss ? advantage : 0)),
+      };
+    });
+  });
+}
+
+async function readWindow(blobs: BlobStore, parts: BatchPart[]): Promise<BatchSequence[]> {
+  const records = await readRanges(
+    blobs,
+    parts.map(({ record }) => record),
+  );
+  return records.flatMap((bytes, index) =>
+    sequencesOf(parts[index] as BatchPart, decodeRecord(bytes)),
+  );
+}
+
+/** A function that reads a shard's sequences, as often as it is called. */
+export function shardReader(
+  blobs: BlobStore,
+  manifest: BatchPart[],
+  shard: ShardQuery,
+): () => AsyncGenerator<BatchSequence> {
+  const windows = inWindows(partsOfShard(manifest, shard));
+  // A shard of one window, as most are, is thus fetched only once.
+  let held: { window: BatchPart[]; sequences: BatchSequence[] } | undefined;
+  return async function* read() {
+    for (const window of windows) {
+      if (held?.window !== window) held = { window, sequences: await readWindow(blobs, window) };
+      yield* held.sequences;
+    }
+  };
+}

@@ -1,0 +1,101 @@
+import {
+  acknowledgeStep,
+  type BatchHeader,
+  findBatchHeader,
+  findBatchOfStep,
+} from "../../db/runs/batches.ts";
+import { addEvent } from "../../db/runs/events.ts";
+import type { RunState } from "../../db/runs/find.ts";
+import { afterCommit } from "../../db/scope.ts";
+import type { AckReply, AckRequest, Batch, BatchRequest } from "../../schemas/learner.ts";
+import { notFound, Problem } from "../../schemas/problem.ts";
+import type { Context } from "../platform.ts";
+import { requireRun, runOver } from "../runs/lookup.ts";
+import { planRun, planRunById } from "../runs/plan.ts";
+import { waitFor } from "../signals.ts";
+import { lockForLearner, renewLease } from "./lease.ts";
+
+type Position = Pick<RunState, "run" | "progress">;
+
+function needsNewWeights({ run, progress }: Position, step: number): boolean {
+  const { max_staleness, steps } = run.settings;
+  if (max_staleness === null || step === steps || step < progress.sealed_steps) return false;
+  return progress.steps_done < step - max_staleness;
+}
+
+function viewBatch(position: Position, { id, step, statistics }: BatchHeader): Batch {
+  return {
+    id,
+    step,
+    trajectory_count: statistics.trajectory_count,
+    loss_tokens: statistics.loss_tokens,
+    publish_required: needsNewWeights(position, step + 1),
+  };
+}
+
+/** The batch that a learner asks for, or undefined if it is not ready within `seconds`. */
+export async function awaitBatch(
+  context: Context,
+  name: string,
+  request: BatchRequest,
+  { seconds, signal }: { seconds: number; signal: AbortSignal },
+): Promise<Batch | undefined> {
+  const { platform, scope } = context;
+  const { run } = await requireRun(scope, { name });
+  const check = async (): Promise<Batch | undefined> => {
+    const progress = await renewLease(scope, run.id, request.lease);
+    const step = request.step ?? progress.next_step;
+    if (run.settings.steps !== null && step >= run.settings.steps) throw runOver(run);
+    if (step >= progress.sealed_steps) return undefined;
+    const batch = await findBatchOfStep(scope, progress, step);
+    return batch && viewBatch({ run, progress }, batch);
+  };
+  const wait = {
+    topic: `run:${run.id}` as const,
+    seconds,
+    cancelledBy: [signal, platform.stopping],
+  };
+  const batch = await waitFor(platform.signals, wait, check);
+  if (batch || signal.aborted) return batch;
+
+  // An instance may have stopped between a commit and its planning step.
+  await planRunById(context, run.id);
+  return check();
+}
+
+/** Moves a locked run to `step`, which ends it or, after a rewind, reopens it. */
+export async function moveToStep(context: Context, state: RunState, step: number): Promise<void> {
+  const { platform, scope } = context;
+  const { run, progress } = state;
+  const status = step === run.settings.steps ? "succeeded" : "running";
+  if (status === "succeeded" && run.status !== status)
+    await addEvent(scope, run.id, "run.succeeded");
+  run.status = status;
+  progress.next_step = step;
+  await planRun(context, state);
+  afterCommit(scope, () => platform.signals.notify(`run:${run.id}`));
+}
+
+/** Runs in a transaction. */
+export async function acknowledge(
+  context: Context,
+  id: string,
+  request: AckRequest,
+): Promise<AckReply> {
+  const { scope } = context;
+  const batch = await findBatchHeader(scope, id);
+  if (!batch) throw notFound("batch", id);
+  const state = await lockForLearner(scope, { id: batch.run_id }, request.lease);
+  // Read under the lock: a rewind may have come between.
+  const live = await findBatchOfStep(scope, state.progress, batch.step);
+  if (live?.id !== id) {
+    throw new Problem(
+      409,
+      "batch_abandoned",
+      "A rewind abandoned this batch. Ask for the next one.",
+    );
+  }
+  const next_step = await acknowledgeStep(scope, state.progress, batch.step, request.metrics);
+  await moveToStep(context, state, next_step);
+  return { next_step };
+}

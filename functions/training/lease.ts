@@ -1,0 +1,69 @@
+import { addEvent } from "../../db/runs/events.ts";
+import type { RunKey, RunState } from "../../db/runs/find.ts";
+import type { Scope } from "../../db/scope.ts";
+import type { RunPolicyRow } from "../../db/tables/runs.ts";
+import { findLatestCheckpoint } from "../../db/training/checkpoints.ts";
+import { extendLease, grantLease } from "../../db/training/lease.ts";
+import { newId } from "../../schemas/ids.ts";
+import type { Lease, LeaseRequest } from "../../schemas/learner.ts";
+import { invalid, Problem } from "../../schemas/problem.ts";
+import { requireRun } from "../runs/lookup.ts";
+
+const DEFAULT_SECONDS = 60;
+
+function leaseLost(): Problem {
+  const detail =
+    "lease: it is not the run's lease now. Stop training, or take a new lease and rewind.";
+  return new Problem(409, "lease_lost", detail);
+}
+
+export async function renewLease(
+  scope: Scope,
+  runId: string,
+  lease: string,
+): Promise<RunPolicyRow> {
+  const progress = await extendLease(scope, runId, lease);
+  if (!progress) throw leaseLost();
+  return progress;
+}
+
+/** Locks the run for the learner that holds `lease`, and renews it. */
+export async function lockForLearner(scope: Scope, key: RunKey, lease: string): Promise<RunState> {
+  const state = await requireRun(scope, key, { lock: true });
+  await renewLease(scope, state.run.id, lease);
+  return state;
+}
+
+/** A learner cannot have trained on batches that do not exist. */
+export function checkStepsDone({ sealed_steps }: RunPolicyRow, stepsDone: number): void {
+  if (stepsDone <= sealed_steps) return;
+  throw invalid(
+    `steps_done: the run has ${sealed_steps} batches, so it cannot be ${stepsDone}. ` +
+      "A step is one batch, however many updates are made of it.",
+  );
+}
+
+/** Runs in a transaction. */
+export async function takeLease(scope: Scope, name: string, request: LeaseRequest): Promise<Lease> {
+  const { run, progress, leaseSecondsLeft } = await requireRun(scope, { name }, { lock: true });
+  const { learner } = request;
+  const isRenewal = request.lease !== undefined;
+  if (isRenewal && request.lease !== progress.lease) throw leaseLost();
+
+  const isHeldByAnother = progress.lease !== null && progress.learner !== learner;
+  if (!isRenewal && isHeldByAnother && leaseSecondsLeft > 0) {
+    const secondsLeft = Math.ceil(leaseSecondsLeft);
+    const detail =
+      `The learner ${JSON.stringify(progress.learner)} holds this run for another ${secondsLeft} s. ` +
+      "Wait, or take over under its name.";
+    throw new Problem(409, "lease_held", detail, secondsLeft);
+  }
+
+  const lease = request.lease ?? newId("lease");
+  const seconds = request.seconds ?? (isRenewal ? progress.lease_seconds : DEFAULT_SECONDS);
+  await grantLease(scope, run.id, { lease, learner, seconds });
+  if (!isRenewal)
+    await addEvent(scope, run.id, "lease.taken", { learner, step: progress.next_step });
+  const checkpoint = await findLatestCheckpoint(scope, run.id);
+  return { lease, next_step: progress.next_step, checkpoint };
+}

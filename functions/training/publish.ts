@@ -1,0 +1,91 @@
+import { addEvent } from "../../db/runs/events.ts";
+import { insertCheckpoint } from "../../db/training/checkpoints.ts";
+import { findVersion, insertVersion, type VersionOfRun } from "../../db/training/versions.ts";
+import type {
+  Checkpoint,
+  CheckpointRequest,
+  PolicyVersion,
+  PublishRequest,
+  Weights,
+} from "../../schemas/learner.ts";
+import { invalid } from "../../schemas/problem.ts";
+import { requireDefinition } from "../definitions/lookup.ts";
+import type { Context } from "../platform.ts";
+import { weightsSourceOf } from "../policies/weights.ts";
+import { requireRun } from "../runs/lookup.ts";
+import { planRun } from "../runs/plan.ts";
+import { checkStepsDone, lockForLearner, renewLease } from "./lease.ts";
+
+export function viewVersion(row: VersionOfRun): PolicyVersion {
+  const { version, run_name: run, steps_done, format, uri, abandoned, created_at } = row;
+  return { version, run, steps_done, format, uri, abandoned, created_at: created_at.toISOString() };
+}
+
+function weightsIn({ format, uri }: PublishRequest): Weights | null {
+  return format === "external" || uri === undefined ? null : { format, uri };
+}
+
+/** Refuses weights that the run's policy could not load, before any rollout fails on them. */
+export async function checkWeights(
+  context: Context,
+  name: string,
+  request: PublishRequest,
+): Promise<void> {
+  const { platform, scope } = context;
+  const { run } = await requireRun(scope, { name });
+  const { policy, policy_definition_version: version } = run.settings;
+  const weights = weightsIn(request);
+  if (!weights || policy === null || version === null || !platform.localModels) return;
+
+  await renewLease(scope, run.id, request.lease);
+  const { spec } = await requireDefinition(scope, "policy", { name: policy, version });
+  await platform.localModels.inspectWeights(spec.model, weightsSourceOf(context, weights));
+}
+
+/** Runs in a transaction. Rollouts that start after it sample the new version. */
+export async function publishVersion(
+  context: Context,
+  name: string,
+  request: PublishRequest,
+): Promise<PolicyVersion> {
+  const { scope } = context;
+  const { steps_done, format, uri = null } = request;
+  const state = await lockForLearner(scope, { name }, request.lease);
+  const { run, progress } = state;
+  checkStepsDone(progress, steps_done);
+  if (steps_done < progress.steps_done) {
+    throw invalid(
+      `steps_done: the current version has seen ${progress.steps_done} steps. Rewind to go back.`,
+    );
+  }
+
+  const weights =
+    weightsIn(request) ?? (await findVersion(scope, progress.policy, progress.version))?.weights;
+  const row = await insertVersion(scope, {
+    run_id: run.id,
+    policy: progress.policy,
+    definition_version: run.settings.policy_definition_version,
+    steps_done,
+    format,
+    uri,
+    weights: weights ?? null,
+  });
+  await addEvent(scope, run.id, "version.published", { version: row.version, steps_done, format });
+  progress.version = row.version;
+  progress.steps_done = steps_done;
+  await planRun(context, state);
+  return viewVersion({ ...row, run_name: run.name });
+}
+
+/** Runs in a transaction. */
+export async function recordCheckpoint(
+  { scope }: Context,
+  name: string,
+  { lease, ...checkpoint }: CheckpointRequest,
+): Promise<Checkpoint> {
+  const { run, progress } = await lockForLearner(scope, { name }, lease);
+  checkStepsDone(progress, checkpoint.steps_done);
+  await insertCheckpoint(scope, progress, checkpoint);
+  await addEvent(scope, run.id, "checkpoint.recorded", checkpoint);
+  return checkpoint;
+}

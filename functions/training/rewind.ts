@@ -1,0 +1,49 @@
+import { addEvent } from "../../db/runs/events.ts";
+import {
+  abandonBatchesFrom,
+  abandonPendingRollouts,
+  abandonWeightsAfter,
+  moveNextStep,
+} from "../../db/training/rewind.ts";
+import { findVersionAtStep } from "../../db/training/versions.ts";
+import type { RewindReply, RewindRequest } from "../../schemas/learner.ts";
+import type { Context } from "../platform.ts";
+import { moveToStep } from "./batches.ts";
+import { checkStepsDone, lockForLearner } from "./lease.ts";
+
+/** Runs in a transaction. Puts the run where it was when its learner had done `steps_done`. */
+export async function rewindRun(
+  context: Context,
+  name: string,
+  request: RewindRequest,
+): Promise<RewindReply> {
+  const { scope } = context;
+  const { steps_done: step, batches } = request;
+  const state = await lockForLearner(scope, { name }, request.lease);
+  const { run, progress } = state;
+  checkStepsDone(progress, step);
+
+  const abandoned_versions = await abandonWeightsAfter(scope, run.id, step);
+  const kept = await findVersionAtStep(scope, run.id, step);
+  progress.version = kept?.version ?? run.settings.start_version;
+  progress.steps_done = kept?.steps_done ?? 0;
+
+  // Rollouts that were fed cannot be sampled again, so a replay keeps them.
+  const canGiveUpRollouts = run.task_set !== null || batches === "resample";
+  if (abandoned_versions.length > 0 && canGiveUpRollouts) {
+    await abandonPendingRollouts(scope, run.id, step);
+  }
+  if (batches === "resample") {
+    const count = await abandonBatchesFrom(scope, progress, step);
+    run.totals.rollouts.batched -= count;
+    run.totals.rollouts.abandoned += count;
+    progress.sealed_steps = step;
+  }
+  await moveNextStep(scope, progress, step);
+
+  const change = { from_step: progress.next_step, steps_done: step, batches, abandoned_versions };
+  await addEvent(scope, run.id, "run.rewound", change);
+  await moveToStep(context, state, step);
+  const { version: policy_version, steps_done } = progress;
+  return { next_step: step, policy_version, steps_done, abandoned_versions };
+}

@@ -1,0 +1,60 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { messageOf } from "../../schemas/problem.ts";
+import { sleep } from "../../schemas/time.ts";
+import type { Settings } from "./settings.ts";
+
+const DRAIN_MS = 10_000;
+// Longer than the idle timeout of common load balancers, so that they are the side that closes.
+const KEEP_ALIVE_MS = 75_000;
+
+export interface HttpServer {
+  url: string;
+  /** Lets requests that are under way finish, for up to `drainMs`. */
+  close(drainMs?: number): Promise<void>;
+}
+
+function explain(error: unknown, { host, port }: Settings): Error {
+  if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") {
+    return new Error(
+      `Port ${port} on ${host} is in use. Stop what uses it, or set PORT to another.`,
+    );
+  }
+  return new Error(`Cannot listen on ${host}:${port} (${messageOf(error)}). Check HOST and PORT.`);
+}
+
+function urlOf({ address, port }: AddressInfo): string {
+  const host = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address;
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+export async function listen(
+  settings: Settings,
+  handle: (request: Request) => Promise<Response>,
+): Promise<HttpServer> {
+  // No limit on a request's time: weights and datasets may take long to arrive.
+  const options = { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: 0, headersTimeout: 60_000 };
+  const server = createServer(
+    options,
+    getRequestListener(handle, { overrideGlobalObjects: false }),
+  );
+  await once(server.listen(settings.port, settings.host), "listening").catch((error: unknown) => {
+    throw explain(error, settings);
+  });
+
+  return {
+    url: urlOf(server.address() as AddressInfo),
+    async close(drainMs = DRAIN_MS) {
+      const closed = new AbortController();
+      server.close(() => closed.abort());
+      const deadline = Date.now() + drainMs;
+      while (!closed.signal.aborted && Date.now() < deadline) {
+        server.closeIdleConnections();
+        await sleep(20, closed.signal);
+      }
+      server.closeAllConnections();
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import { isIP, type LookupFunction } from "node:net";
+import { Agent, fetch, type RequestInit as UndiciRequestInit } from "undici";
+import { AddressRefused, type AllowList, hostOf, type Outbound } from "../../functions/outbound.ts";
+
+export type Resolver = (host: string) => Promise<LookupAddress[]>;
+
+const systemResolver: Resolver = (host) => lookup(host, { all: true });
+
+/** Checks the addresses that are dialled, so that a name cannot change its answer in between. */
+export function guardedOutbound(
+  allowList: AllowList,
+  resolver: Resolver = systemResolver,
+): Outbound & { close(): Promise<void> } {
+  const resolveAllowed = async (host: string): Promise<LookupAddress[]> => {
+    const addresses = await resolver(host);
+    for (const { address } of addresses) allowList.assertReachable(host, address);
+    return addresses;
+  };
+  const guardedLookup: LookupFunction = (host, _options, callback) => {
+    resolveAllowed(host).then(
+      (addresses) => callback(null, addresses),
+      (error) => callback(error, []),
+    );
+  };
+  // With autoSelectFamily, Node asks the look-up for every address.
+  const dispatcher = new Agent({ connect: { lookup: guardedLookup, autoSelectFamily: true } });
+
+  return {
+    async check(url) {
+      const host = hostOf(url);
+      if (isIP(host)) return allowList.assertReachable(host, host);
+      await resolveAllowed(host).catch((error: unknown) => {
+        // A name that does not resolve yet may do so by the time it is called.
+        if (error instanceof AddressRefused) throw error;
+      });
+    },
+
+    async fetch(url, init) {
+      const host = hostOf(url);
+      // An address is dialled without a look-up.
+      if (isIP(host)) allowList.assertReachable(host, host);
+      try {
+        const options = { ...(init as UndiciRequestInit), redirect: "manual" as const, dispatcher };
+        return (await fetch(url, options)) as unknown as Response;
+      } catch (error) {
+        const { cause } = error as Error;
+        throw cause instanceof AddressRefused ? cause : error;
+      }
+    },
+
+    close: () => dispatcher.destroy(),
+  };
+}
