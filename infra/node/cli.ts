@@ -1,0 +1,58 @@
+// The command line. Each command imports its modules when it runs, so that --help is instant.
+import { Command } from "commander";
+import { appendTo, wholeNumber } from "./commands/arguments.ts";
+import { runCommand } from "./commands/run-command.ts";
+
+const program = new Command("rollyard")
+  .description("A rollout platform for reinforcement learning on language models.")
+  .showHelpAfterError("Add --help to see the commands and options.");
+
+program
+  .command("serve")
+  .description("serve the API and drive rollouts")
+  .option("--learn", "also train every running ONNX run")
+  .action((options) => runCommand(() => import("./commands/serve.ts"), options));
+
+program
+  .command("learn")
+  .description("train one run, or every running ONNX run of the key's project")
+  .argument("[run]", "the run to train")
+  .option("--url <url>", "the server (default: ROLLYARD_URL, else HOST and PORT)")
+  .option("--name <name>", "the name on the lease (default: this host's)")
+  .option("--resample", "sample the batches after the checkpoint afresh instead of replaying them")
+  .action((run, options) => runCommand(() => import("./commands/learn.ts"), { run, ...options }));
+
+program
+  .command("migrate")
+  .description("bring the database up to date")
+  .action((options) => runCommand(() => import("./commands/migrate.ts"), options));
+
+program
+  .command("demo")
+  .description("teach a small model to sort digits, through the whole loop")
+  .option("--json", "end with a line of JSON: before, after, steps, seconds")
+  .option("--keep", "go on serving afterwards")
+  .option("--seed <n>", "the seed of the run", wholeNumber(0), 1)
+  .option("--steps <n>", "how many batches to train on", wholeNumber(1), 300)
+  .option("--shuffle-rewards", "the control: give each score to a random reply of its group")
+  .action((options) => runCommand(() => import("./commands/demo/demo.ts"), options));
+
+program
+  .command("smoke")
+  .description("check sampling, scoring, training and publishing on any model and dataset")
+  .option("--model <id-or-folder>", "a Hugging Face hub id or a model folder")
+  .option("--policy <name>", "a policy on the server whose model to use (default: demo)")
+  .option(
+    "--dataset <file[:count]>",
+    "a JSON or JSON Lines file, or a dataset on the server; may be repeated " +
+      "(default: demo-held-out:48)",
+    appendTo,
+  )
+  .option("--url <url>", "a running server (default: one started for the check)")
+  .option("--n <n>", "replies per task", wholeNumber(2), 4)
+  .option("--max-tokens <n>", "the longest reply", wholeNumber(1), 160)
+  .option("--rollouts-per-batch <n>", "tasks per step", wholeNumber(1), 12)
+  .option("--json", "end with a line of JSON that holds the findings")
+  .action((options) => runCommand(() => import("./commands/smoke/smoke.ts"), options));
+
+await program.parseAsync();

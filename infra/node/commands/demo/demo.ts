@@ -1,0 +1,94 @@
+// The whole loop through the public API: define a reward, measure, train, measure again.
+import { Client, collect } from "../../../../clients/typescript/client.ts";
+import { requireOnnx } from "../../../../engines/onnx/runtime.ts";
+import type { Engine } from "../../../../learner/engine.ts";
+import { percent, secondsSoFar } from "../format.ts";
+import { onnxEngine } from "../onnx-engine.ts";
+import { freshName, onFreePort, withOwnServer } from "../own-server.ts";
+import { type WebhookDefinition, withRewardWebhook } from "../reward-webhook.ts";
+import { untilAborted } from "../run-command.ts";
+import { announce } from "../serve.ts";
+import { trainToEnd } from "../train-to-end.ts";
+import { plotRewards, startProgress } from "./display.ts";
+import { evaluate } from "./evaluate.ts";
+import { scoreSorting, shuffleScores } from "./scorer.ts";
+
+const POLICY = "demo";
+const REWARD = "demo-webhook";
+
+interface DemoArguments {
+  seed: number;
+  steps: number;
+  json?: boolean;
+  keep?: boolean;
+  shuffleRewards?: boolean;
+}
+
+export interface DemoResult {
+  before: number;
+  after: number;
+  steps: number;
+  seconds: number;
+}
+
+interface Setup {
+  client: Client;
+  engine: Engine;
+  webhook: WebhookDefinition;
+  signal: AbortSignal;
+}
+
+async function teach(
+  { client, engine, webhook, signal }: Setup,
+  { seed, steps }: DemoArguments,
+): Promise<DemoResult> {
+  await client.rewards.put(REWARD, webhook);
+  const heldOut = { policy: POLICY, dataset: "demo-held-out", reward: REWARD, seed };
+  const before = await evaluate(client, { ...heldOut, version: 0 });
+  console.log(`Held-out accuracy before training: ${percent(before)}`);
+
+  const { name } = await client.runs.create({
+    name: freshName("demo"),
+    policy: POLICY,
+    dataset: "demo",
+    rewards: [REWARD],
+    recipe: "grpo",
+    rollouts_per_batch: 16,
+    n: 8,
+    max_staleness: 1,
+    steps,
+    seed,
+  });
+  console.log(`Run ${name}: GRPO, 16 tasks a step, 8 replies each, scored by ${webhook.url}`);
+  const progress = startProgress(steps);
+  const training = trainToEnd({ client, engine, run: name, signal, onStep: progress.update });
+  const run = await training.finally(progress.stop);
+
+  const metrics = await collect(client.runs.metrics(name));
+  console.log(`\nMean reward by step\n${plotRewards(metrics.map((step) => step.mean_reward))}\n`);
+
+  const after = await evaluate(client, { ...heldOut, version: run.policy_version });
+  const seconds = secondsSoFar();
+  console.log(
+    `Held-out accuracy: ${percent(before)} before, ${percent(after)} after, in ${seconds} s`,
+  );
+  return { before, after, steps: run.step, seconds };
+}
+
+export async function main(options: DemoArguments, signal: AbortSignal): Promise<void> {
+  await requireOnnx();
+  console.log("Starting Rollyard, to teach a small model to sort digits.");
+  const score = options.shuffleRewards ? shuffleScores(scoreSorting, options.seed) : scoreSorting;
+  const env = options.keep ? process.env : onFreePort(process.env);
+
+  await withOwnServer(env, (server, settings) =>
+    withRewardWebhook(score, async (webhook) => {
+      const client = new Client({ url: server.url, apiKey: server.apiKey, signal });
+      const engine = onnxEngine(settings);
+      const result = await teach({ client, engine, webhook, signal }, options);
+      if (options.keep) announce(server);
+      if (options.json) console.log(JSON.stringify(result));
+      if (options.keep) await untilAborted(signal);
+    }),
+  );
+}

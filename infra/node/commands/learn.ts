@@ -1,0 +1,47 @@
+import { collect } from "../../../clients/typescript/client.ts";
+import { requireOnnx } from "../../../engines/onnx/runtime.ts";
+import { learn, type Outcome } from "../../../learner/learn.ts";
+import { supervise } from "../../../learner/supervise.ts";
+import { readSettings } from "../settings.ts";
+import { connect } from "./connect.ts";
+import { onnxEngine } from "./onnx-engine.ts";
+import { stepLogger } from "./step-log.ts";
+
+interface LearnArguments {
+  run?: string;
+  url?: string;
+  name?: string;
+  resample?: boolean;
+}
+
+const LAST_WORDS: Record<Outcome, string> = {
+  finished: "finished",
+  fenced: "another learner took over, so this one stops",
+  stopped: "stopped; the next learner goes on from the last checkpoint",
+};
+
+export async function main(
+  { run, url, name, resample }: LearnArguments,
+  signal: AbortSignal,
+): Promise<void> {
+  const settings = readSettings(process.env);
+  await requireOnnx();
+  const impatient = (await connect(url, settings)).with({ signal });
+  // A wrong URL or key shows here. From then on, the learner waits for the server however long.
+  await collect(impatient.runs.list("running"), 1);
+  const client = impatient.with({ retrySeconds: Infinity });
+
+  const options = {
+    engine: onnxEngine(settings),
+    name,
+    resample,
+    signal,
+    onStep: stepLogger(),
+  };
+  if (run === undefined) {
+    console.log(`Training every running ONNX run at ${client.options.url}`);
+    return supervise({ ...options, clients: async () => [client], log: console.log });
+  }
+  const log = (message: string): void => console.log(`${run}: ${message}`);
+  log(LAST_WORDS[await learn({ ...options, client, run, log })]);
+}

@@ -1,0 +1,47 @@
+import { type Client, collect } from "../../../clients/typescript/client.ts";
+import { type LearnOptions, learn } from "../../../learner/learn.ts";
+import type { Rollout } from "../../../schemas/rollout.ts";
+import type { Run } from "../../../schemas/run.ts";
+import { sleep } from "../../../schemas/time.ts";
+
+const WATCH_MS = 2000;
+
+/** Why a rollout has no reward, from wherever it was recorded. */
+export function causeOfFailure({ error, trajectories }: Rollout): string {
+  const causes = trajectories.flatMap((trajectory) => [trajectory, ...trajectory.scores]);
+  return error ?? causes.find((cause) => cause.error)?.error ?? "no cause was recorded";
+}
+
+/** A run replaces lost rollouts for ever. A command that has to end gives up at the first. */
+async function watchForLosses(client: Client, run: string, signal: AbortSignal): Promise<never> {
+  for (;;) {
+    await sleep(WATCH_MS, signal);
+    const { counts } = await client.with({ signal }).runs.get(run);
+    for (const disposition of ["failed", "unscored"] as const) {
+      if (counts.rollouts[disposition] === 0) continue;
+      for (const { id } of await collect(client.runs.rollouts(run, { disposition }), 1)) {
+        const cause = causeOfFailure(await client.runs.rollout(run, id));
+        throw new Error(`A rollout of the run "${run}" ended as ${disposition}: ${cause}`);
+      }
+    }
+  }
+}
+
+/** Trains a run until it is over and returns its final state. Any other end throws. */
+export async function trainToEnd(options: LearnOptions & { signal: AbortSignal }): Promise<Run> {
+  const { client, run } = options;
+  const ended = new AbortController();
+  const signal = AbortSignal.any([options.signal, ended.signal]);
+  const watching = watchForLosses(client, run, signal).catch((error) => ended.abort(error));
+  try {
+    const outcome = await learn({ ...options, signal });
+    signal.throwIfAborted();
+    if (outcome === "fenced") {
+      throw new Error(`Another learner took over the run "${run}". Stop it, and try again.`);
+    }
+    return await client.runs.get(run);
+  } finally {
+    ended.abort();
+    await watching;
+  }
+}
