@@ -4,6 +4,8 @@ import type { Trainer, TrainerOptions } from "../engines/engine.ts";
 export interface Engine {
   /** Finds or fetches the `model` of a policy. */
   modelFolderOf(model: string): Promise<string>;
+  /** Throws if the operator does not let this folder be read. */
+  allowedFolder(folder: string): Promise<string>;
   inspectModel(folder: string): Promise<{ parameters: number }>;
   openTrainer(options: TrainerOptions): Promise<Trainer>;
 }

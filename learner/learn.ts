@@ -33,8 +33,8 @@ export interface LearnOptions {
   name?: string;
   /** Waits for any live lease to end, even one under the same name. */
   defer?: boolean;
-  /** Whether the batches after the checkpoint are served again or sampled afresh. */
-  batches?: "replay" | "resample";
+  /** Samples the batches after the checkpoint afresh, instead of replaying them. */
+  resample?: boolean;
   leaseSeconds?: number;
   signal?: AbortSignal;
   log?: (message: string) => void;
@@ -63,7 +63,8 @@ export async function learn(options: LearnOptions): Promise<Outcome> {
     const policy = await policyOf(client, run);
     if (options.defer) await waitUntilUnleased(leaseOptions);
     held = await holdLease(leaseOptions);
-    await train(options, run, policy, held);
+    // The run may have ended during a standby, and a rewind would reopen it.
+    if (held.next_step !== run.steps) await train(options, run, policy, held);
     return "finished";
   } catch (error) {
     if (hasCode(error, "run_over")) return "finished";
@@ -86,7 +87,7 @@ async function policyOf(client: Client, run: Run): Promise<Policy> {
 }
 
 async function train(
-  { engine, batches = "replay", log, onStep, ...options }: LearnOptions,
+  { engine, log, onStep, ...options }: LearnOptions,
   run: Run,
   policy: Policy,
   { lease, checkpoint, signal }: HeldLease,
@@ -121,7 +122,9 @@ async function train(
   };
 
   try {
-    const rewind = { lease, steps_done: stepsDone, batches };
+    // Rollouts that were fed from outside cannot be sampled again.
+    const batches = options.resample && run.dataset !== null ? "resample" : "replay";
+    const rewind = { lease, steps_done: stepsDone, batches } as const;
     const sampled = await client.learning.rewind(run.name, rewind);
     if (sampled.steps_done < stepsDone) await publish();
     log?.(`training (${settings.method}) from step ${stepsDone}`);

@@ -39,7 +39,7 @@ async function findStartingPoint(
     return { settings: withDefaults(run.training, parameters), weightsFolder: null };
   }
   const version = await client.policies.version(policy.name, run.start_version);
-  const weightsFolder = await fetchVersion(store, version, scratch);
+  const weightsFolder = await fetchVersion({ store, engine }, version, scratch);
   const training = await continueTraining(run.training, version, weightsFolder);
   return { settings: withDefaults(training, parameters), weightsFolder };
 }

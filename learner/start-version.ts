@@ -7,13 +7,14 @@ import { folderIdOf } from "../schemas/files.ts";
 import type { PolicyVersion } from "../schemas/learner.ts";
 import type { Training } from "../schemas/run.ts";
 import { parseJson, validate } from "../schemas/validate.ts";
+import type { Engine } from "./engine.ts";
 import type { FolderStore } from "./folder-store.ts";
 
 const AdapterConfig = z.looseObject({ r: z.int().positive(), lora_alpha: z.number().positive() });
 
 /** Returns the folder that holds the weights: `scratch`, or one that is on this machine. */
 export async function fetchVersion(
-  store: FolderStore,
+  { store, engine }: { store: FolderStore; engine: Engine },
   { version, format, uri }: PolicyVersion,
   scratch: string,
 ): Promise<string> {
@@ -23,7 +24,8 @@ export async function fetchVersion(
       await store.download(folderId, scratch);
       return scratch;
     }
-    if (existsSync(uri)) return uri;
+    const folder = await engine.allowedFolder(uri);
+    if (existsSync(folder)) return folder;
   }
   throw new Error(
     `The weights of start_version ${version} were not uploaded, and are not on this machine. ` +

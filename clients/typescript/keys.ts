@@ -16,8 +16,8 @@ export class Keys {
     return this.api.list("/v1/keys");
   }
 
-  async revoke(id: string): Promise<void> {
-    await this.api.json({ method: "DELETE", path: route`/v1/keys/${id}` });
+  revoke(id: string): Promise<ApiKey> {
+    return this.api.json({ method: "DELETE", path: route`/v1/keys/${id}` });
   }
 
   /** Needs the server's first admin key. */

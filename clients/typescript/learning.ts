@@ -29,7 +29,9 @@ export class Learning {
   }
 
   lease(run: string, request: LeaseRequest): Promise<Lease> {
-    return this.api.post(route`/v1/runs/${run}/lease`, request);
+    const path = route`/v1/runs/${run}/lease`;
+    const isRenewal = request.lease !== undefined;
+    return isRenewal ? this.api.post(path, request) : this.api.create(path, { json: request });
   }
 
   /** Null when the batch is not ready in time. */
@@ -59,6 +61,6 @@ export class Learning {
   }
 
   rewind(run: string, request: RewindRequest): Promise<RewindReply> {
-    return this.api.post(route`/v1/runs/${run}/rewind`, request);
+    return this.api.create(route`/v1/runs/${run}/rewind`, { json: request });
   }
 }

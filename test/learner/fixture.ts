@@ -1,0 +1,63 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll } from "vitest";
+import { Client } from "../../clients/typescript/client.ts";
+import type { RunRequest } from "../../clients/typescript/runs.ts";
+import { onnxEngine } from "../../infra/node/commands/onnx-engine.ts";
+import { readSettings } from "../../infra/node/settings.ts";
+import { folderIdOf } from "../../schemas/files.ts";
+import { seededRandom } from "../../schemas/random.ts";
+import { writeTinyModel } from "../engines/tiny-model.ts";
+import { startTestServer, type TestServer } from "../helpers/server.ts";
+
+export const engine = onnxEngine(readSettings({}));
+
+/** A real server with the policy "tiny", for the tests of one file. */
+export function useServer(): { client: Client } {
+  const fixture = {} as { client: Client };
+  let folder: string;
+  let server: TestServer;
+  beforeAll(async () => {
+    folder = await mkdtemp(join(tmpdir(), "learner-test-"));
+    await writeTinyModel(folder);
+    server = await startTestServer();
+    fixture.client = new Client({ url: server.url, apiKey: server.apiKey });
+    await fixture.client.policies.put("tiny", { kind: "onnx", model: folder });
+  });
+  afterAll(async () => {
+    await server?.close();
+    await rm(folder, { recursive: true, force: true });
+  });
+  return fixture;
+}
+
+/** Feeds one rollout that depends on the step alone, so that two runs can get the same batches. */
+export async function feedStep(client: Client, run: string, step: number): Promise<void> {
+  const random = seededRandom(step);
+  const trajectories = [1, 0, 0].map((reward) => ({
+    tokens: Array.from({ length: 5 }, () => Math.floor(random() * 256)),
+    loss_mask: [0, 0, 1, 1, 1],
+    logprobs: [0, 0, -5.5, -5.5, -5.5],
+    reward,
+  }));
+  await client.runs.feed(run, { rollouts: [{ id: `step-${step}`, trajectories }] });
+}
+
+export async function createFedRun(
+  client: Client,
+  request: Partial<RunRequest> & { name: string },
+  fedSteps = request.steps ?? 0,
+): Promise<string> {
+  await client.runs.create({ policy: "tiny", rollouts_per_batch: 1, ...request });
+  for (let step = 0; step < fedSteps; step++) await feedStep(client, request.name, step);
+  return request.name;
+}
+
+/** The SHA-256 of each file of the version that a run samples. */
+export async function currentWeights(client: Client, run: string): Promise<Record<string, string>> {
+  const { policy_version } = await client.runs.get(run);
+  const { uri } = await client.policies.version("tiny", policy_version);
+  const { files } = await client.files.folder(folderIdOf(uri ?? "") ?? "");
+  return Object.fromEntries(files.map(({ name, sha256 }) => [name, sha256]));
+}
