@@ -40,7 +40,7 @@ export interface DrawOutputs {
 
 /** Draws from the whole vocabulary, or takes the likeliest token where `greedy` is 1. */
 export function defineDraw(graph: Graph, architecture: Architecture): DrawOutputs {
-  const logits = defineLogits({ graph, architecture, mode: "decode", adapted: [] });
+  const logits = defineLogits(graph, architecture);
   const logprobs = graph.op("LogSoftmax", [logits]);
   const cumulative = cumulate(graph, cast(graph, graph.op("Exp", [logprobs]), float64));
   const drawn = invert(graph, cumulative, lastColumn(graph, cumulative));

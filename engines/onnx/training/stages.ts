@@ -28,7 +28,7 @@ export class Stages {
   head(trained: string[]): Promise<Stage> {
     const { architecture } = this;
     return this.get("head", trained, (graph) => {
-      const logits = defineLogits({ graph, architecture, mode: "train", adapted: [] });
+      const logits = defineLogits(graph, architecture);
       const scores = scoreTargets(graph, logits, graph.input("targets", ElementType.int32));
       return [scores.logprobs, scores.entropy];
     });

@@ -38,17 +38,9 @@ export interface LayerOutputs {
   values: Value;
 }
 
-function linear({ graph, mode }: Definition, x: Value, weightName: string): Value {
-  const weight = graph.input(weightName);
-  if (mode === "train") return matMulTransposed(graph, x, weight);
-  // ONNX Runtime repacks the right operand on every run, so the few decoded rows go there.
-  const transposed = graph.op("Gemm", [weight, x], { transB: 1 });
-  return transpose(graph, transposed, [1, 0]);
-}
-
 function project(definition: Definition, x: Value, name: string): Value {
   const { graph, architecture, adapted } = definition;
-  let output = linear(definition, x, `${name}.weight`);
+  let output = matMulTransposed(graph, x, graph.input(`${name}.weight`));
   if (projectionsOf(architecture).some((each) => each.name === name && each.bias)) {
     output = addBias(graph, output, graph.input(`${name}.bias`));
   }
@@ -58,7 +50,11 @@ function project(definition: Definition, x: Value, name: string): Value {
   return add(graph, output, matMulTransposed(graph, scaled, graph.input(`${name}.lora_B.weight`)));
 }
 
-function normalise({ graph, architecture }: Definition, x: Value, name: string): Value {
+function normalise(
+  { graph, architecture }: Pick<Definition, "graph" | "architecture">,
+  x: Value,
+  name: string,
+): Value {
   return rmsNorm(graph, x, graph.input(`${name}.weight`), architecture.normEpsilon);
 }
 
@@ -145,9 +141,8 @@ export function defineLayer(definition: Definition): LayerOutputs {
 }
 
 /** [rows, vocabularySize], after each row's temperature. */
-export function defineLogits(definition: Definition): Value {
-  const { graph } = definition;
-  const normalised = normalise(definition, graph.input("hidden"), "norm");
+export function defineLogits(graph: Graph, architecture: Architecture): Value {
+  const normalised = normalise({ graph, architecture }, graph.input("hidden"), "norm");
   const cooled = scale(graph, normalised, graph.input("inverseTemperature"));
-  return linear(definition, cooled, "unembedding");
+  return matMulTransposed(graph, cooled, graph.input("unembedding"));
 }
