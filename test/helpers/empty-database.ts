@@ -4,8 +4,10 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openEmbedded } from "../../infra/node/embedded.ts";
+import { hideGivenServers } from "./store.ts";
 
 export default async function setup() {
+  hideGivenServers();
   const folder = await mkdtemp(join(tmpdir(), "rollyard-test-template-"));
   await (await openEmbedded(folder)).close();
   process.env.TEST_EMPTY_DATABASE = join(folder, "database");

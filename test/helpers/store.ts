@@ -4,10 +4,36 @@ import { join } from "node:path";
 import postgres from "postgres";
 import { randomHex } from "../../schemas/ids.ts";
 
+type Variables = Record<string, string>;
+
+const SERVER_VARIABLES = [
+  "DATABASE_URL",
+  "S3_BUCKET",
+  "S3_ENDPOINT",
+  "AWS_REGION",
+  "AWS_DEFAULT_REGION",
+  "AWS_ACCESS_KEY_ID",
+  "AWS_SECRET_ACCESS_KEY",
+  "AWS_SESSION_TOKEN",
+];
+
 export interface TestStore {
   /** Settings that select it. */
-  env: Record<string, string>;
+  env: Variables;
   remove(): Promise<void>;
+}
+
+/** The settings of the Postgres and S3 that the tests were pointed at. Empty if there are none. */
+export function givenServers(): Variables {
+  if (process.env.TEST_SERVERS) return JSON.parse(process.env.TEST_SERVERS);
+  const entries = SERVER_VARIABLES.map((name) => [name, process.env[name]]);
+  return Object.fromEntries(entries.filter(([, value]) => value));
+}
+
+/** Renames those settings, so that a child process reaches a server only through a store's `env`. */
+export function hideGivenServers(): void {
+  process.env.TEST_SERVERS = JSON.stringify(givenServers());
+  for (const name of SERVER_VARIABLES) delete process.env[name];
 }
 
 async function asAdministrator(serverUrl: string, statement: string) {
@@ -15,40 +41,27 @@ async function asAdministrator(serverUrl: string, statement: string) {
   await sql.unsafe(statement).finally(() => sql.end());
 }
 
-/** A fresh database and blob store: embedded, or on the servers that TEST_DATABASE_URL and TEST_S3_ENDPOINT name. */
-export async function createStore({
-  postgresUrl = process.env.TEST_DATABASE_URL,
-  s3Endpoint = process.env.TEST_S3_ENDPOINT,
-} = {}): Promise<TestStore> {
+/**
+ * A fresh database and blob store, on the servers that `servers` names and embedded otherwise:
+ * `createStore({})` is always embedded. Stores share the bucket, each under its own prefix.
+ */
+export async function createStore(servers: Variables = givenServers()): Promise<TestStore> {
   const folder = await mkdtemp(join(tmpdir(), "rollyard-test-"));
-  const env: Record<string, string> = { ROLLYARD_DATA: folder };
+  const env: Variables = { ...servers, ROLLYARD_DATA: folder };
+  const serverUrl = servers.DATABASE_URL;
   const name = `test_${randomHex(8)}`;
-  if (postgresUrl) {
-    await asAdministrator(postgresUrl, `create database ${name}`);
-    env.DATABASE_URL = new URL(name, postgresUrl).href;
+  if (serverUrl) {
+    await asAdministrator(serverUrl, `create database ${name}`);
+    const url = new URL(serverUrl);
+    url.pathname = name;
+    env.DATABASE_URL = url.href;
   } else if (process.env.TEST_EMPTY_DATABASE) {
     await cp(process.env.TEST_EMPTY_DATABASE, join(folder, "database"), { recursive: true });
-  }
-  if (s3Endpoint) {
-    const { S3 } = await import("@aws-sdk/client-s3");
-    const credentials = { accessKeyId: "rollyard", secretAccessKey: "rollyard-test" };
-    const Bucket = name.replace("_", "-");
-    const s3 = new S3({
-      endpoint: s3Endpoint,
-      region: "us-east-1",
-      forcePathStyle: true,
-      credentials,
-    });
-    await s3.createBucket({ Bucket });
-    env.S3_BUCKET = Bucket;
-    env.S3_ENDPOINT = s3Endpoint;
-    env.AWS_ACCESS_KEY_ID = credentials.accessKeyId;
-    env.AWS_SECRET_ACCESS_KEY = credentials.secretAccessKey;
   }
   return {
     env,
     async remove() {
-      if (postgresUrl) await asAdministrator(postgresUrl, `drop database ${name} with (force)`);
+      if (serverUrl) await asAdministrator(serverUrl, `drop database ${name} with (force)`);
       await rm(folder, { recursive: true, force: true, maxRetries: 3 });
     },
   };
