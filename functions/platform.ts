@@ -3,6 +3,7 @@ import type { Database } from "../db/database.ts";
 import type { Scope } from "../db/scope.ts";
 import type { Caller } from "./auth.ts";
 import type { Log } from "./log.ts";
+import type { Metrics } from "./metrics.ts";
 import type { Outbound } from "./outbound.ts";
 import type { LocalModels } from "./policies/local-models.ts";
 import type { Presets } from "./recipes/recipe.ts";
@@ -17,6 +18,7 @@ export interface Platform {
   secrets: SecretBox;
   signals: Signals;
   log: Log;
+  metrics: Metrics;
   presets: Presets;
   /** Null on a runtime that has no file system or native code. */
   localModels: LocalModels | null;

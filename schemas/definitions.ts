@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Count, Name, plainText, QueryCount, Timestamp } from "./common.ts";
+import { LogprobsMode } from "./sampling.ts";
 import { TaskInput } from "./task.ts";
 
 export type DefinitionKind = "policy" | "reward" | "dataset";
@@ -12,13 +13,31 @@ const OnnxPolicy = z.strictObject({
   model: plainText(1024).describe("A Hugging Face hub id, or a folder on the server."),
 });
 
-export const PolicySpec = z.discriminatedUnion("kind", [OnnxPolicy]).meta({ id: "PolicySpec" });
-export type PolicySpec = z.infer<typeof PolicySpec>;
-
-const WebhookUrl = plainText(2048).refine((text) => {
+const HttpUrl = plainText(2048).refine((text) => {
   const url = URL.canParse(text) ? new URL(text) : null;
   return url !== null && /^https?:$/.test(url.protocol) && url.username + url.password === "";
 }, "give an http or https URL with no user name or password in it");
+
+const VllmPolicy = z.strictObject({
+  kind: z.literal("vllm"),
+  urls: z.array(HttpUrl).min(1).max(1024).describe("Replicas that serve the same weights."),
+  model: plainText(1024).describe("The name that the servers know the model by."),
+  logprobs_mode: LogprobsMode.default("raw").describe(
+    "processed if the servers run with --logprobs-mode processed_logprobs.",
+  ),
+});
+export type VllmPolicy = z.infer<typeof VllmPolicy>;
+
+/** A policy as it is stored and shown: without its key. */
+export const PolicySpec = z.discriminatedUnion("kind", [OnnxPolicy, VllmPolicy]);
+export type PolicySpec = z.infer<typeof PolicySpec>;
+
+const ServerKey = z.string().regex(/^[!-~]{1,4096}$/, "use printable ASCII with no spaces");
+
+export const PolicyInput = z
+  .discriminatedUnion("kind", [OnnxPolicy, VllmPolicy.extend({ api_key: ServerKey.optional() })])
+  .meta({ id: "PolicyInput" });
+export type PolicyInput = z.infer<typeof PolicyInput>;
 
 const WebhookSecret = z
   .string()
@@ -31,7 +50,7 @@ const WebhookSecret = z
 const ExactReward = z.strictObject({ kind: z.literal("exact") });
 const WebhookReward = z.strictObject({
   kind: z.literal("webhook"),
-  url: WebhookUrl,
+  url: HttpUrl,
   timeout_seconds: z.number().min(0.01).max(300).default(30),
   max_attempts: z.int().min(1).max(20).default(5),
 });

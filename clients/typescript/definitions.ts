@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type {
   Dataset,
   Policy,
-  PolicySpec,
+  PolicyInput,
   Reward,
   RewardInput,
   ScoreReply,
@@ -34,7 +34,7 @@ class Definitions<T> {
 }
 
 export class Policies extends Definitions<Policy> {
-  put(name: string, spec: PolicySpec): Promise<Policy> {
+  put(name: string, spec: z.input<typeof PolicyInput>): Promise<Policy> {
     return this.api.json({ method: "PUT", path: route`/v1/policies/${name}`, json: spec });
   }
 

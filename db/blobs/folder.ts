@@ -1,7 +1,7 @@
-import { mkdir, open, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
-import { assertWhole, type BlobStore } from "./store.ts";
+import { assertWhole, type BlobStore, type ListedBlob } from "./store.ts";
 
 async function writeDurably(
   path: string,
@@ -21,6 +21,30 @@ async function syncFolder(path: string): Promise<void> {
   if (process.platform === "win32") return;
   const folder = await open(path, "r");
   await folder.sync().finally(() => folder.close());
+}
+
+/** Null for a path that has gone, as one may at any time. */
+function unlessMissing<T>(access: Promise<T>): Promise<T | null> {
+  return access.catch((error: NodeJS.ErrnoException) => {
+    if (error.code === "ENOENT") return null;
+    throw error;
+  });
+}
+
+/** In the order of their keys, as S3 lists them. */
+async function* walk(root: string, prefix: string, after: string): AsyncGenerator<ListedBlob> {
+  const entries = await unlessMissing(readdir(join(root, prefix), { withFileTypes: true }));
+  const keys = (entries ?? []).map(
+    (entry) => prefix + entry.name + (entry.isDirectory() ? "/" : ""),
+  );
+  for (const key of keys.sort()) {
+    if (key.endsWith("/")) {
+      if (key > after || after.startsWith(key)) yield* walk(root, key, after);
+    } else if (key > after) {
+      const status = await unlessMissing(stat(join(root, key)));
+      if (status) yield { key, writtenAt: status.mtimeMs };
+    }
+  }
 }
 
 export function folderStore(root: string): BlobStore {
@@ -57,5 +81,13 @@ export function folderStore(root: string): BlobStore {
     },
 
     delete: (key) => rm(join(root, key), { force: true }),
+
+    async list(prefix, after, limit) {
+      const blobs: ListedBlob[] = [];
+      for await (const blob of walk(root, prefix, after)) {
+        if (blobs.push(blob) === limit) break;
+      }
+      return blobs;
+    },
   };
 }

@@ -1,6 +1,6 @@
 import { type CompletedPart, S3, type S3ClientConfig } from "@aws-sdk/client-s3";
 import { inChunksOf } from "../../schemas/bytes.ts";
-import { assertWhole, type BlobStore } from "./store.ts";
+import { assertWhole, type BlobStore, type ListedBlob } from "./store.ts";
 
 export interface S3Options {
   bucket: string;
@@ -81,6 +81,22 @@ export function s3Store({ bucket, region, endpoint, credentials }: S3Options): B
 
     async delete(key) {
       await s3.deleteObject(targetOf(key));
+    },
+
+    async list(Prefix, StartAfter, limit) {
+      const blobs: ListedBlob[] = [];
+      // A store may cut a page short although more follow.
+      let ContinuationToken: string | undefined;
+      do {
+        const MaxKeys = limit - blobs.length;
+        const range = { Prefix, StartAfter, MaxKeys, ContinuationToken };
+        const page = await s3.listObjectsV2({ Bucket: bucket, ...range });
+        for (const { Key: key, LastModified } of page.Contents ?? []) {
+          if (key) blobs.push({ key, writtenAt: LastModified?.getTime() ?? Date.now() });
+        }
+        ContinuationToken = page.NextContinuationToken;
+      } while (ContinuationToken && blobs.length < limit);
+      return blobs;
     },
   };
 }

@@ -7,12 +7,19 @@ export interface BlobRange {
   length: number;
 }
 
+export interface ListedBlob {
+  key: string;
+  writtenAt: number;
+}
+
 /** Blobs are immutable. One is whole once `put` resolves, and absent if `put` fails. */
 export interface BlobStore {
   put(key: string, content: Uint8Array | AsyncIterable<Uint8Array>): Promise<void>;
   read(range: BlobRange): Promise<Uint8Array>;
   stream(key: string): Promise<ReadableStream<Uint8Array>>;
   delete(key: string): Promise<void>;
+  /** The first `limit` blobs under the folder `prefix` whose keys sort after `after`, in order. */
+  list(prefix: string, after: string, limit: number): Promise<ListedBlob[]>;
 }
 
 export interface BlobOwner {

@@ -42,7 +42,7 @@ CREATE TABLE "idempotency_keys" (
 --> statement-breakpoint
 CREATE TABLE "installation" (
 	"only_row" boolean PRIMARY KEY DEFAULT true NOT NULL,
-	"marker_key" text NOT NULL
+	"blob_prefix" text NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "projects" (

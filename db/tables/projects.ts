@@ -2,10 +2,11 @@ import { boolean, index, pgTable, primaryKey, text, timestamp } from "drizzle-or
 import type { KeyScope } from "../../schemas/keys.ts";
 import { shared } from "./columns.ts";
 
-/** One row: the key of a blob by which an instance can tell that it has the right blob store. */
+/** One row. */
 export const installation = pgTable("installation", {
   only_row: boolean().primaryKey().default(true),
-  marker_key: text().notNull(),
+  /** Every blob of this database lies under it. */
+  blob_prefix: text().notNull(),
 });
 
 export const projects = pgTable("projects", {

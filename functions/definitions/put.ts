@@ -1,7 +1,7 @@
 import { putDefinition } from "../../db/definitions.ts";
 import type { Definition } from "../../db/tables/definitions.ts";
 import { Name } from "../../schemas/common.ts";
-import type { DefinitionKind, PolicySpec, RewardInput } from "../../schemas/definitions.ts";
+import type { DefinitionKind, PolicyInput, RewardInput } from "../../schemas/definitions.ts";
 import { Problem } from "../../schemas/problem.ts";
 import { validate } from "../../schemas/validate.ts";
 import { importDataset } from "../datasets/import.ts";
@@ -16,15 +16,30 @@ async function prepareName({ scope }: Context, kind: DefinitionKind, name: strin
   await ensureBuiltIn(scope, kind, name);
 }
 
+async function checkUrl({ platform }: Context, field: string, url: string): Promise<void> {
+  await platform.outbound.check(url).catch((error: unknown) => {
+    if (!(error instanceof AddressRefused)) throw error;
+    throw new Problem(400, "address_refused", `${field}: ${error.message}`);
+  });
+}
+
 export async function putPolicy(
   context: Context,
   name: string,
-  spec: PolicySpec,
+  input: PolicyInput,
 ): Promise<Definition<"policy">> {
+  const { platform, scope } = context;
   await prepareName(context, "policy", name);
-  await context.platform.localModels?.inspect(spec.model);
-  const sha256 = sha256Of(JSON.stringify(spec));
-  return putDefinition(context.scope, { kind: "policy", name, spec, sha256 });
+  const identity = { kind: "policy", name, sha256: sha256Of(JSON.stringify(input)) } as const;
+  if (input.kind === "onnx") {
+    await platform.localModels?.inspect(input.model);
+    return putDefinition(scope, { ...identity, spec: input });
+  }
+
+  const { api_key, ...spec } = input;
+  for (const [index, url] of spec.urls.entries()) await checkUrl(context, `urls[${index}]`, url);
+  const sealed_secret = api_key && (await platform.secrets.seal(api_key, scope.projectId));
+  return putDefinition(scope, { ...identity, spec, sealed_secret });
 }
 
 export async function putReward(
@@ -38,10 +53,7 @@ export async function putReward(
   if (input.kind !== "webhook") return putDefinition(scope, { ...identity, spec: input });
 
   const { secret, ...spec } = input;
-  await platform.outbound.check(spec.url).catch((error: unknown) => {
-    if (!(error instanceof AddressRefused)) throw error;
-    throw new Problem(400, "address_refused", `url: ${error.message}`);
-  });
+  await checkUrl(context, "url", spec.url);
   const sealed_secret = await platform.secrets.seal(secret, scope.projectId);
   return putDefinition(scope, { ...identity, spec, sealed_secret });
 }

@@ -2,11 +2,13 @@ import { enqueueRollouts, type NewRollout } from "../../db/rollouts/enqueue.ts";
 import { afterCommit } from "../../db/scope.ts";
 import { findNewestVersion } from "../../db/training/versions.ts";
 import { newId, newSeed } from "../../schemas/ids.ts";
+import { invalid } from "../../schemas/problem.ts";
 import type { CreateRollout } from "../../schemas/rollout.ts";
 import { toTask } from "../../schemas/task.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
 import type { Context } from "../platform.ts";
-import { checkPolicy, needsOf } from "../policies/backend.ts";
+import { needsOf } from "../policies/backend.ts";
+import { checkPolicy } from "../policies/onnx.ts";
 import { encodePrompt } from "../policies/prompt.ts";
 import { requireUsableVersion } from "../policies/weights.ts";
 import { pinRecipe } from "../recipes/resolve.ts";
@@ -23,6 +25,13 @@ export async function prepareRollout(
   const version = await (request.policy_version === undefined
     ? findNewestVersion(scope, policy)
     : requireUsableVersion(scope, policy, request.policy_version, "policy_version"));
+
+  if (policy.spec.kind !== "onnx" && request.policy_version !== undefined) {
+    const newest = (await findNewestVersion(scope, policy))?.version ?? 0;
+    if (request.policy_version !== newest) {
+      throw invalid(`policy_version: the servers hold only the newest, ${newest}. Leave it out.`);
+    }
+  }
 
   const task = toTask(request.task);
   const format = await checkPolicy(platform, policy.spec);

@@ -46,7 +46,7 @@ export async function driveRollout(platform: Platform, drive: Drive): Promise<Co
   const recipe = composeRecipe(platform.presets, spec.recipe);
 
   const policy = await definitions.get(context, "policy", spec.policy);
-  const backend = await openBackend(context, policy.spec, claim.weights);
+  const backend = await openBackend(context, policy, claim.weights);
   const rewards = await Promise.all(
     spec.rewards.map(async (pinned) => {
       const reward = await definitions.get(context, "reward", pinned);

@@ -1,12 +1,11 @@
-import type { Completion } from "../../schemas/generation.ts";
 import { newId } from "../../schemas/ids.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 import { Problem } from "../../schemas/problem.ts";
 import { deriveSeed } from "../../schemas/random.ts";
 import type { Sampling } from "../../schemas/sampling.ts";
 import { countSampledTokens, NOT_SAMPLED, type Sequence } from "../../schemas/sequence.ts";
-import type { Backend } from "../policies/backend.ts";
-import { encodePrompt } from "../policies/prompt.ts";
+import type { Backend, Reply } from "../policies/backend.ts";
+import { checkedPrompt } from "../policies/prompt.ts";
 import type {
   ContinuedSample,
   FreshSample,
@@ -35,10 +34,13 @@ function branch({ trajectory, sequence }: Stem, count: number, seed: number): St
   }));
 }
 
-function rootOf({ backend, sampling: defaults }: SamplingContext, request: FreshSample): Stem {
+async function rootOf(context: SamplingContext, request: FreshSample): Promise<Stem> {
+  const { backend, sampling: defaults, signal } = context;
   const { temperature = 1, top_p = 1, top_k = 0, ...rest } = { ...defaults, ...request.sampling };
-  const tokens = encodePrompt(backend.format, request.messages);
-  const room = Math.min(backend.format.contextLength, LIMITS.tokensPerTrajectory) - tokens.length;
+  const prompt = await backend.encodePrompt(request.messages, signal);
+  const longest = Math.min(prompt.contextLength, LIMITS.tokensPerTrajectory);
+  const { tokens } = checkedPrompt(prompt.tokens, longest);
+  const room = longest - tokens.length;
   const max_tokens = Math.min(rest.max_tokens ?? room, room);
   return {
     trajectory: {
@@ -58,7 +60,7 @@ function rootOf({ backend, sampling: defaults }: SamplingContext, request: Fresh
       logprobs: new Float32Array(tokens.length),
       spans: [{ role: "context", length: tokens.length, policy_version: NOT_SAMPLED }],
       sampling: { temperature, top_p, top_k, max_tokens, seed: rest.seed },
-      logprobs_mode: temperature === 0 ? "raw" : "processed",
+      logprobs_mode: temperature === 0 ? "raw" : backend.logprobsMode,
     },
   };
 }
@@ -72,9 +74,13 @@ function stemOf({ from }: ContinuedSample): Stem {
   return { trajectory, sequence: sequence as Stem["sequence"] };
 }
 
-function stemsOf(context: SamplingContext, request: SampleRequest, path: string): Stem[] {
+async function stemsOf(
+  context: SamplingContext,
+  request: SampleRequest,
+  path: string,
+): Promise<Stem[]> {
   if (!("from" in request)) {
-    const root = rootOf(context, request);
+    const root = await rootOf(context, request);
     return branch(root, request.n, deriveSeed(root.sequence.sampling.seed, path));
   }
   const stem = stemOf(request);
@@ -90,7 +96,7 @@ function extended<T extends Int32Array | Float32Array>(joined: T, first: T, seco
 }
 
 /** Appends the sampled ids as they are; the text is only a view of them. */
-function grow(context: SamplingContext, stem: Stem, completion: Completion): Trajectory {
+function grow(context: SamplingContext, stem: Stem, completion: Reply): Trajectory {
   const { trajectory, sequence: before } = stem;
   const added = completion.tokens.length;
   const hasLogprobs =
@@ -110,8 +116,7 @@ function grow(context: SamplingContext, stem: Stem, completion: Completion): Tra
       { role: "policy", length: added, policy_version: context.policyVersion },
     ],
   };
-  const replyLength = countSampledTokens([sequence]);
-  const text = context.backend.format.decode(sequence.tokens.subarray(length - replyLength));
+  const { text } = completion;
   return {
     ...trajectory,
     text,
@@ -128,12 +133,13 @@ export async function performSample(
   request: SampleRequest,
   path: string,
 ): Promise<Trajectory[]> {
-  const stems = stemsOf(context, request, path);
+  const stems = await stemsOf(context, request, path);
   const shared = stems[0]?.sequence;
   if (!shared) return [];
 
   const { temperature, top_p, top_k, max_tokens } = shared.sampling;
-  const tokensLeft = max_tokens - countSampledTokens([shared]);
+  const replyLength = countSampledTokens([shared]);
+  const tokensLeft = max_tokens - replyLength;
   const maxTokens = Math.min(tokensLeft, request.pauseAfter ?? tokensLeft);
   const generation = {
     prompt: shared.tokens,
@@ -142,7 +148,7 @@ export async function performSample(
     temperature,
     topP: top_p,
     topK: top_k,
-    stopTokens: context.backend.format.stopTokens,
+    replyStart: shared.tokens.length - replyLength,
   };
   const completions = await context.backend.generate(generation, context.signal);
   return stems.map((stem, index) => {

@@ -8,7 +8,7 @@ import {
   Dataset,
   type DefinitionKind,
   Policy,
-  PolicySpec,
+  PolicyInput,
   Reward,
   RewardInput,
   ScoreReply,
@@ -65,7 +65,7 @@ const policyRoutes = [
     path: "/v1/policies/{name}",
     summary: "Define a policy",
     access: "write",
-    body: PolicySpec,
+    body: PolicyInput,
     replies: { 200: Policy },
     handle: async (request) =>
       viewDefinition(await putPolicy(request, request.param("name"), request.body)),

@@ -1,12 +1,13 @@
 import { addEvent } from "../../db/runs/events.ts";
 import { insertRun, type NewRun } from "../../db/runs/save.ts";
-import type { PinnedReward } from "../../schemas/definitions.ts";
+import type { PinnedReward, PolicySpec } from "../../schemas/definitions.ts";
 import { newId, newSeed } from "../../schemas/ids.ts";
 import { invalid, Problem } from "../../schemas/problem.ts";
 import type { CreateRun, PatchRun, RunCounts } from "../../schemas/run.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
 import type { Context } from "../platform.ts";
-import { checkPolicy, needsOf } from "../policies/backend.ts";
+import { needsOf } from "../policies/backend.ts";
+import { checkPolicy } from "../policies/onnx.ts";
 import { requireUsableVersion } from "../policies/weights.ts";
 import { composeRecipe, pinRecipe } from "../recipes/resolve.ts";
 import { pinRewards } from "../rewards/rewards.ts";
@@ -56,6 +57,15 @@ function checkChoices({ policy, dataset, start_version, sampling }: CreateRun): 
   }
 }
 
+function checkLogprobsMode(policy: PolicySpec, { sampling }: CreateRun): void {
+  const { temperature = 1 } = sampling;
+  if (policy.kind === "onnx" || policy.logprobs_mode === "processed" || temperature === 1) return;
+  throw invalid(
+    `sampling.temperature: the policy's raw log-probabilities do not describe sampling at ${temperature}. ` +
+      'Use 1, or start vLLM with --logprobs-mode processed_logprobs and put the policy with "logprobs_mode": "processed".',
+  );
+}
+
 /** Checks a request for a run, and pins what it names. */
 export async function prepareRun(
   { platform, scope }: Context,
@@ -73,7 +83,10 @@ export async function prepareRun(
   checkRewards(rewards, dataset === null);
   const recipe = pinRecipe(platform.presets, request.recipe);
   if (policy) await requireUsableVersion(scope, policy, request.start_version, "start_version");
-  if (policy && dataset) await checkPolicy(platform, policy.spec);
+  if (policy && dataset) {
+    checkLogprobsMode(policy.spec, request);
+    await checkPolicy(platform, policy.spec);
+  }
 
   const defaultStaleness = dataset ? DEFAULT_MAX_STALENESS : null;
   return {

@@ -35,11 +35,17 @@ export async function checkWeights(
   const { run } = await requireRun(scope, { name });
   const { policy, policy_definition_version: version } = run.settings;
   const weights = weightsIn(request);
-  if (!weights || policy === null || version === null || !platform.localModels) return;
+  if (!weights || policy === null || version === null) return;
 
   await renewLease(scope, run.id, request.lease);
   const { spec } = await requireDefinition(scope, "policy", { name: policy, version });
-  await platform.localModels.inspectWeights(spec.model, weightsSourceOf(context, weights));
+  if (spec.kind !== "onnx") {
+    throw invalid(
+      `format: Rollyard does not load weights into a ${spec.kind} server. ` +
+        'Put them there yourself, then publish with "external".',
+    );
+  }
+  await platform.localModels?.inspectWeights(spec.model, weightsSourceOf(context, weights));
 }
 
 /** Runs in a transaction. Rollouts that start after it sample the new version. */

@@ -1,12 +1,13 @@
 import { join } from "node:path";
+import { attachBlobStore } from "../../db/blobs/attach.ts";
 import { folderStore } from "../../db/blobs/folder.ts";
-import { checkBlobStore } from "../../db/blobs/marker.ts";
 import type { BlobStore } from "../../db/blobs/store.ts";
 import { DEFAULT_PROJECT } from "../../db/projects.ts";
 import { expireAllLeases } from "../../db/rollouts/lease.ts";
 import type { Caller } from "../../functions/auth.ts";
 import { sha256Of } from "../../functions/hash.ts";
 import { jsonLog } from "../../functions/log.ts";
+import { Metrics } from "../../functions/metrics.ts";
 import type { Platform } from "../../functions/platform.ts";
 import { PRESETS } from "../../functions/recipes/presets.ts";
 import { createSecretBox } from "../../functions/secrets.ts";
@@ -42,12 +43,13 @@ export async function openPlatform(
   const apiKey = await apiKeyOf(settings);
   const [secretKey, ...earlierSecretKeys] = await secretKeysOf(settings, apiKey);
   const secrets = await createSecretBox(secretKey, earlierSecretKeys);
-  const { blobs, where } = await openBlobs(settings);
+  const { blobs: store, where } = await openBlobs(settings);
   const isOnlyInstance = settings.databaseUrl === undefined;
 
   const { db, close: closeDatabase } = await openDatabase(settings);
+  let blobs: BlobStore;
   try {
-    await checkBlobStore(db, blobs, where);
+    blobs = await attachBlobStore(db, store, where);
     if (isOnlyInstance) await expireAllLeases(db);
   } catch (error) {
     await closeDatabase();
@@ -65,7 +67,8 @@ export async function openPlatform(
       outbound,
       secrets,
       signals: new Signals(),
-      log: jsonLog,
+      log: jsonLog(settings.logLevel),
+      metrics: new Metrics(),
       presets: PRESETS,
       localModels,
       isOnlyInstance,

@@ -2,6 +2,7 @@ import { delimiter, resolve } from "node:path";
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
 import type { S3Options } from "../../db/blobs/s3.ts";
+import { LOG_LEVELS, type LogLevel } from "../../functions/log.ts";
 import { AllowList, LOOPBACK_RANGES } from "../../functions/outbound.ts";
 import { validate } from "../../schemas/validate.ts";
 
@@ -19,6 +20,7 @@ export interface Settings {
   modelRoots: string[] | null;
   concurrency: number;
   rolloutLeaseSeconds: number;
+  logLevel: LogLevel;
 }
 
 const Variables = z.object({
@@ -34,6 +36,7 @@ const Variables = z.object({
   ROLLYARD_MODEL_ROOTS: z.string().optional(),
   ROLLYARD_CONCURRENCY: z.coerce.number("use a number").int().min(1).max(10_000).default(64),
   ROLLYARD_LEASE_SECONDS: z.coerce.number("use a number").min(0.1).max(3600).default(15),
+  ROLLYARD_LOG_LEVEL: z.enum(LOG_LEVELS).default("info"),
   DATABASE_URL: z
     .string()
     .regex(/^postgres(ql)?:\/\//, "use postgres://user:password@host:5432/database")
@@ -100,5 +103,6 @@ export function readSettings(env: Record<string, string | undefined>): Settings 
     modelRoots: modelRoots?.map((root) => resolve(root)) ?? null,
     concurrency: variables.ROLLYARD_CONCURRENCY,
     rolloutLeaseSeconds: variables.ROLLYARD_LEASE_SECONDS,
+    logLevel: variables.ROLLYARD_LOG_LEVEL,
   };
 }
