@@ -1,8 +1,12 @@
 // The set-up of a test file that uses Rollyard as a user does: over HTTP, with a key.
-import { afterAll, beforeAll, beforeEach } from "vitest";
+import { afterAll, beforeAll, beforeEach, inject } from "vitest";
 import { Client } from "../../clients/typescript/client.ts";
+import { randomHex } from "../../schemas/ids.ts";
 import { type InferenceServer, startInferenceServer } from "./inference-server.ts";
-import { startTestServer, type TestServerOptions } from "./server.ts";
+import { type Runtime, startWithFreshStore } from "./runtime.ts";
+
+/** Where the server under test runs. Only Node samples ONNX policies. */
+export const RUNTIME: Runtime = inject("runtime") ?? "node";
 
 export interface CallOptions {
   /** Sent as JSON, unless it is text, bytes or a stream. */
@@ -22,8 +26,10 @@ export interface Answer {
 
 export interface Api {
   url: string;
-  /** The first admin key. */
+  /** The admin key of this file's project. */
   apiKey: string;
+  /** The first admin key, which makes projects. Other files use it too. */
+  operatorKey: string;
   /** It does not retry. */
   client: Client;
   /** Serves the policy "remote". Its options are reset before each test. */
@@ -50,23 +56,40 @@ export async function callApi(
   return { status: response.status, headers: response.headers, body: content };
 }
 
-/** One server with a fresh store, for the tests of one file. */
-export function useApi(options: Pick<TestServerOptions, "env"> = {}): Api {
+/** For what the files on one server share, such as the names of projects. */
+export function uniqueName(prefix: string): string {
+  return `${prefix}-${randomHex(6)}`;
+}
+
+/** A run that is left running would go on calling a closed inference server. */
+async function cancelRuns(api: Api): Promise<void> {
+  for await (const { name } of api.client.runs.list("running")) {
+    await api.call("POST", `/v1/runs/${name}/cancel`);
+  }
+}
+
+/** A fresh project for the tests of one file: on the shared server, or with `env` on its own. */
+export function useApi({ env }: { env?: Record<string, string> } = {}): Api {
   const api = { call: (...args) => callApi(api, ...args) } as Api;
-  let server: Awaited<ReturnType<typeof startTestServer>>;
+  let ownServer: Awaited<ReturnType<typeof startWithFreshStore>> | undefined;
   beforeAll(async () => {
     api.inference = await startInferenceServer();
-    server = await startTestServer(options);
-    api.url = server.url;
-    api.apiKey = server.apiKey;
-    api.client = new Client({ url: api.url, apiKey: api.apiKey, retrySeconds: 0 });
+    const sharedServer = inject("sharedServer");
+    if (env || !sharedServer) ownServer = await startWithFreshStore(RUNTIME, env);
+    const { url, apiKey } = ownServer ?? sharedServer;
+    const operator = new Client({ url, apiKey, retrySeconds: 0 });
+    api.url = url;
+    api.operatorKey = apiKey;
+    api.apiKey = (await operator.keys.createProject(uniqueName("test"))).key;
+    api.client = operator.with({ apiKey: api.apiKey });
     await api.client.policies.put("remote", api.inference.policy);
   });
   beforeEach(() => {
     api.inference.options = {};
   });
   afterAll(async () => {
-    await server?.close();
+    if (ownServer) await ownServer.close();
+    else if (api.client) await cancelRuns(api);
     await api.inference?.close();
   });
   return api;
