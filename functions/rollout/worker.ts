@@ -16,8 +16,21 @@ const PAUSE_AFTER_ERROR_MS = 1000;
 export interface WorkerOptions {
   /** How many rollouts run at once. */
   concurrency: number;
-  /** Ends the work. Rollouts that are under way are saved and put back in the queue. */
+  /** Ends the claiming. */
   signal: AbortSignal;
+  /** How long rollouts may go on after that. The rest are saved and put back in the queue. */
+  drainSeconds?: number;
+  /** Shortens a rollout's own timeout, on a runtime that would cut the attempt off first. */
+  maxAttemptSeconds?: number;
+  /** Called after every look at the queue. */
+  onLook?(look: Look): void;
+}
+
+export interface Look {
+  /** How many rollouts this look claimed. */
+  claimed: number;
+  /** How many the worker holds, those included. */
+  held: number;
 }
 
 class Worker {
@@ -46,22 +59,31 @@ class Worker {
       }
     }
 
-    for (const attempt of this.#attempts.keys()) attempt.suspend();
-    await Promise.all(this.#attempts.values());
-    await this.#committer.idle();
+    await this.#drain();
     ended.abort();
     await renewing;
   }
 
+  async #drain(): Promise<void> {
+    const suspendAll = (): void => {
+      for (const attempt of this.#attempts.keys()) attempt.suspend();
+    };
+    const timer = setTimeout(suspendAll, (this.#options.drainSeconds ?? 0) * 1000);
+    await Promise.all(this.#attempts.values());
+    clearTimeout(timer);
+    await this.#committer.idle();
+  }
+
   async #waitForClaims(): Promise<Claim[]> {
     const { db, signals, rolloutLeaseSeconds: leaseSeconds } = this.#platform;
-    const { concurrency, signal } = this.#options;
+    const { concurrency, signal, onLook } = this.#options;
     const capabilities = await capabilitiesOf(this.#platform);
     const wait = { topic: "work" as const, seconds: 60, cancelledBy: [signal] };
     const claims = await waitFor(signals, wait, async () => {
       const limit = concurrency - this.#attempts.size;
       if (limit === 0 || signal.aborted) return undefined;
       const claimed = await claimRollouts(db, { limit, capabilities, leaseSeconds });
+      onLook?.({ claimed: claimed.length, held: this.#attempts.size + claimed.length });
       return claimed.length > 0 ? claimed : undefined;
     });
     return claims ?? [];
@@ -69,7 +91,9 @@ class Worker {
 
   #start(claims: Claim[]): void {
     const definitions = new DefinitionCache();
+    const { maxAttemptSeconds = Number.POSITIVE_INFINITY } = this.#options;
     for (const claim of claims) {
+      claim.spec.timeout_seconds = Math.min(claim.spec.timeout_seconds, maxAttemptSeconds);
       const attempt = new Attempt(this.#platform, this.#committer, claim);
       const running = attempt
         .run(definitions)

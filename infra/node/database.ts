@@ -1,34 +1,17 @@
-import { sql } from "drizzle-orm";
-import { migrate } from "../../db/migrations/migrate.ts";
-import { type Connection, connectPostgres } from "../../db/postgres.ts";
-import { ensureDefaultProject } from "../../db/projects.ts";
-import { causeOf } from "../../functions/log.ts";
+import type { Connection } from "../../db/postgres.ts";
+import { bringUpToDate, connectOrExplain } from "../shared/database.ts";
 import type { Settings } from "./settings.ts";
-
-async function connectOrExplain(url: string): Promise<Connection> {
-  let connection: Connection | undefined;
-  try {
-    connection = connectPostgres(url);
-    await connection.db.execute(sql`select 1`);
-    return connection;
-  } catch (error) {
-    await connection?.close();
-    throw new Error(`Postgres cannot be reached (${causeOf(error)}). Check DATABASE_URL.`);
-  }
-}
 
 /** Connects, and brings the tables up to date. */
 export async function openDatabase(settings: Settings): Promise<Connection & { applied: number }> {
   const connection = await (settings.databaseUrl
-    ? connectOrExplain(settings.databaseUrl)
+    ? connectOrExplain(settings.databaseUrl, settings.databaseConnections)
     : (await import("./embedded.ts")).openEmbedded(settings.dataFolder));
   try {
-    const applied = await migrate(connection.db);
-    await ensureDefaultProject(connection.db);
-    return { ...connection, applied };
+    return { ...connection, applied: await bringUpToDate(connection.db) };
   } catch (error) {
     await connection.close();
-    throw new Error(`The database could not be brought up to date: ${causeOf(error)}`);
+    throw error;
   }
 }
 

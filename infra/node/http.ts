@@ -6,14 +6,13 @@ import { messageOf } from "../../schemas/problem.ts";
 import { sleep } from "../../schemas/time.ts";
 import type { Settings } from "./settings.ts";
 
-const DRAIN_MS = 10_000;
 // Longer than the idle timeout of common load balancers, so that they are the side that closes.
 const KEEP_ALIVE_MS = 75_000;
 
 export interface HttpServer {
   url: string;
   /** Lets requests that are under way finish, for up to `drainMs`. */
-  close(drainMs?: number): Promise<void>;
+  close(drainMs: number): Promise<void>;
 }
 
 function explain(error: unknown, { host, port }: Settings): Error {
@@ -46,7 +45,7 @@ export async function listen(
 
   return {
     url: urlOf(server.address() as AddressInfo),
-    async close(drainMs = DRAIN_MS) {
+    async close(drainMs) {
       const closed = new AbortController();
       server.close(() => closed.abort());
       const deadline = Date.now() + drainMs;

@@ -2,55 +2,41 @@ import { join } from "node:path";
 import { attachBlobStore } from "../../db/blobs/attach.ts";
 import { folderStore } from "../../db/blobs/folder.ts";
 import type { BlobStore } from "../../db/blobs/store.ts";
-import { DEFAULT_PROJECT } from "../../db/projects.ts";
+import type { Database } from "../../db/database.ts";
 import { expireAllLeases } from "../../db/rollouts/lease.ts";
-import type { Caller } from "../../functions/auth.ts";
-import { sha256Of } from "../../functions/hash.ts";
-import { jsonLog } from "../../functions/log.ts";
-import { Metrics } from "../../functions/metrics.ts";
-import type { Platform } from "../../functions/platform.ts";
-import { PRESETS } from "../../functions/recipes/presets.ts";
-import { createSecretBox } from "../../functions/secrets.ts";
-import { Signals } from "../../functions/signals.ts";
+import { assemblePlatform, type OwnPlatform } from "../shared/platform.ts";
 import { openDatabase } from "./database.ts";
 import { onnxModels } from "./local-models.ts";
 import { guardedOutbound } from "./outbound.ts";
-import { apiKeyOf, secretKeysOf } from "./saved-keys.ts";
+import { apiKeyOf, savedSecretKey } from "./saved-keys.ts";
 import type { Settings } from "./settings.ts";
 
 export interface NodePlatform {
-  platform: Platform & { configuredKeys: Map<string, Caller> };
+  platform: OwnPlatform;
   apiKey: string;
   close(): Promise<void>;
 }
 
-async function openBlobs({
-  s3,
-  dataFolder,
-}: Settings): Promise<{ blobs: BlobStore; where: string }> {
-  if (s3) {
-    const { s3Store } = await import("../../db/blobs/s3.ts");
-    return { blobs: s3Store(s3), where: `The bucket "${s3.bucket}"` };
-  }
+async function openBlobs(db: Database, { s3, dataFolder }: Settings): Promise<BlobStore> {
+  // The S3 client takes a while to load.
+  if (s3) return (await import("../shared/blobs.ts")).attachBucket(db, s3);
   const folder = join(dataFolder, "blobs");
-  return { blobs: folderStore(folder), where: folder };
+  return attachBlobStore(db, folderStore(folder), folder);
 }
 
 export async function openPlatform(
   settings: Settings,
   stopping: AbortSignal,
 ): Promise<NodePlatform> {
+  const isEmbedded = settings.databaseUrl === undefined;
   const apiKey = await apiKeyOf(settings);
-  const [secretKey, ...earlierSecretKeys] = await secretKeysOf(settings, apiKey);
-  const secrets = await createSecretBox(secretKey, earlierSecretKeys);
-  const { blobs: store, where } = await openBlobs(settings);
-  const isOnlyInstance = settings.databaseUrl === undefined;
+  const fallbackSecretKey = isEmbedded ? await savedSecretKey(settings) : undefined;
 
   const { db, close: closeDatabase } = await openDatabase(settings);
   let blobs: BlobStore;
   try {
-    blobs = await attachBlobStore(db, store, where);
-    if (isOnlyInstance) await expireAllLeases(db);
+    blobs = await openBlobs(db, settings);
+    if (isEmbedded) await expireAllLeases(db);
   } catch (error) {
     await closeDatabase();
     throw error;
@@ -58,24 +44,10 @@ export async function openPlatform(
 
   const outbound = guardedOutbound(settings.allowList);
   const localModels = onnxModels(settings);
-  const operator: Caller = { projectId: DEFAULT_PROJECT, scope: "admin", isOperator: true };
+  const parts = { db, blobs, outbound, localModels, stopping, apiKey, fallbackSecretKey };
   return {
     apiKey,
-    platform: {
-      db,
-      blobs,
-      outbound,
-      secrets,
-      signals: new Signals(),
-      log: jsonLog(settings.logLevel),
-      metrics: new Metrics(),
-      presets: PRESETS,
-      localModels,
-      isOnlyInstance,
-      configuredKeys: new Map([[sha256Of(apiKey), operator]]),
-      rolloutLeaseSeconds: settings.rolloutLeaseSeconds,
-      stopping,
-    },
+    platform: await assemblePlatform(settings, parts),
     async close() {
       await Promise.all([outbound.close(), localModels.close()]);
       await closeDatabase();

@@ -44,18 +44,7 @@ export async function apiKeyOf({ apiKey, dataFolder }: Settings): Promise<string
   return apiKey ?? readOrCreateKey(dataFolder, API_KEY_FILE, newApiKey());
 }
 
-/**
- * What stored secrets are encrypted with, the current key first. Without ROLLYARD_SECRET_KEY, an
- * embedded store keeps a key in its folder, and servers that share a database use the one value
- * that they are sure to share: the first admin key.
- */
-export async function secretKeysOf(
-  settings: Settings,
-  apiKey: string,
-): Promise<[string, ...string[]]> {
-  const fallback = settings.databaseUrl
-    ? apiKey
-    : await readOrCreateKey(settings.dataFolder, SECRET_KEY_FILE, randomHex(32));
-  const [current = fallback, ...earlier] = settings.secretKeys;
-  return [current, ...earlier, fallback];
+/** What an embedded store encrypts its secrets with, unless ROLLYARD_SECRET_KEY is set. */
+export function savedSecretKey({ dataFolder }: Settings): Promise<string> {
+  return readOrCreateKey(dataFolder, SECRET_KEY_FILE, randomHex(32));
 }

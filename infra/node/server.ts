@@ -1,18 +1,17 @@
 import { setMaxListeners } from "node:events";
 import { listProjectsWithRunningRuns } from "../../db/runs/find.ts";
-import { createApp } from "../../functions/app.ts";
 import { newApiKey } from "../../functions/auth.ts";
 import { sha256Of } from "../../functions/hash.ts";
-import { causeOf } from "../../functions/log.ts";
 import type { Platform } from "../../functions/platform.ts";
-import { workOnRollouts } from "../../functions/rollout/worker.ts";
-import { sweep } from "../../functions/sweep.ts";
 import { sleep } from "../../schemas/time.ts";
+import { type Instance, startInstance, sweepOrWarn } from "../shared/instance.ts";
+import type { OwnPlatform } from "../shared/platform.ts";
 import { listen } from "./http.ts";
-import { type NodePlatform, openPlatform } from "./platform.ts";
+import { openPlatform } from "./platform.ts";
 import type { Settings } from "./settings.ts";
 
 const SWEEP_INTERVAL_MS = 5000;
+const LAST_REPLIES_MS = 500;
 
 export interface RunningServer {
   url: string;
@@ -21,19 +20,18 @@ export interface RunningServer {
   platform: Platform;
   /** For a learner in this process: a key, never stored, to each project with a running run. */
   keysOfProjectsWithWork(): Promise<string[]>;
+  /** Takes no new work, and gives what is under way ROLLYARD_DRAIN_SECONDS to end. */
   close(): Promise<void>;
 }
 
 async function keepSweeping(platform: Platform): Promise<void> {
   while (!platform.stopping.aborted) {
-    await sweep(platform).catch((error: unknown) => {
-      platform.log("warn", "The sweep failed.", { cause: causeOf(error) });
-    });
+    await sweepOrWarn(platform);
     await sleep(SWEEP_INTERVAL_MS, platform.stopping);
   }
 }
 
-function learnerKeys(platform: NodePlatform["platform"]): () => Promise<string[]> {
+function learnerKeys(platform: OwnPlatform): () => Promise<string[]> {
   const keys = new Map<string, string>();
   const keyOf = (projectId: string): string => {
     const key = keys.get(projectId) ?? newApiKey();
@@ -44,39 +42,36 @@ function learnerKeys(platform: NodePlatform["platform"]): () => Promise<string[]
   return async () => (await listProjectsWithRunningRuns(platform.db)).map(keyOf);
 }
 
-/** Serves the API and drives rollouts. `overrides` replace parts of the platform. */
+/** Serves the API, drives rollouts, or both. `overrides` replace parts of the platform. */
 export async function startServer(
   settings: Settings,
   overrides: Partial<Omit<Platform, "configuredKeys">> = {},
 ): Promise<RunningServer> {
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
-  const app = createApp();
   // The port comes first, so that a taken one is reported before anything is written. Requests
   // that arrive before the platform is open wait for it.
-  let onOpen!: (platform: Platform) => void;
-  const whenOpen = new Promise<Platform>((resolve) => {
+  let onOpen!: (instance: Instance) => void;
+  const whenOpen = new Promise<Instance>((resolve) => {
     onOpen = resolve;
   });
-  const http = await listen(settings, async (request) =>
-    app.fetch(request, { platform: await whenOpen }),
-  );
+  const http = await listen(settings, async (request) => (await whenOpen).handle(request));
   const opened = await openPlatform(settings, stop.signal).catch(async (error: unknown) => {
     await http.close(0);
     throw error;
   });
   const platform = { ...opened.platform, ...overrides };
-  onOpen(platform);
+  const instance = startInstance(platform, settings);
+  onOpen(instance);
 
-  const working = workOnRollouts(platform, {
-    concurrency: settings.concurrency,
-    signal: stop.signal,
-  });
   const sweeping = keepSweeping(platform);
   let closing: Promise<void> | undefined;
   const close = async (): Promise<void> => {
+    const deadline = Date.now() + settings.drainSeconds * 1000;
     stop.abort();
-    await Promise.all([http.close(), working, sweeping]);
+    // The port stays open meanwhile, so that a liveness probe does not cut the drain short.
+    await Promise.all([instance.drained, sweeping]);
+    await http.close(Math.max(deadline - Date.now(), LAST_REPLIES_MS));
     await opened.close();
   };
   return {

@@ -60,7 +60,11 @@ export async function startWithFreshStore(runtime: Runtime, env: Record<string, 
     if (line.includes('"level":"error"')) console.error(`${runtime}: ${line}`);
   };
   try {
-    const instance = await startInstance(runtime, { ...store.env, ...env }, printErrors);
+    const instance = await startInstance(
+      runtime,
+      { ROLLYARD_DRAIN_SECONDS: "0", ...store.env, ...env },
+      printErrors,
+    );
     return { ...instance, close: () => instance.service.stop().then(store.remove) };
   } catch (error) {
     await store.remove();

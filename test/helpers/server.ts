@@ -18,7 +18,12 @@ export interface TestServer extends RunningServer {
 /** The real server, on a free port of loopback. */
 export async function startTestServer(options: TestServerOptions = {}): Promise<TestServer> {
   const store = options.store ?? (await createStore());
-  const settings = readSettings({ PORT: "0", ...store.env, ...options.env });
+  const settings = readSettings({
+    PORT: "0",
+    ROLLYARD_DRAIN_SECONDS: "0",
+    ...store.env,
+    ...options.env,
+  });
   const logs: TestServer["logs"] = [];
   const server = await startServer(settings, {
     log: (level, message, fields) => void logs.push({ level, message, fields }),

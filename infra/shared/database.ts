@@ -1,0 +1,29 @@
+import { sql } from "drizzle-orm";
+import type { Database } from "../../db/database.ts";
+import { migrate } from "../../db/migrations/migrate.ts";
+import { type Connection, connectPostgres } from "../../db/postgres.ts";
+import { ensureDefaultProject } from "../../db/projects.ts";
+import { causeOf } from "../../functions/log.ts";
+
+export async function connectOrExplain(url: string, maxConnections: number): Promise<Connection> {
+  let connection: Connection | undefined;
+  try {
+    connection = connectPostgres(url, { maxConnections });
+    await connection.db.execute(sql`select 1`);
+    return connection;
+  } catch (error) {
+    await connection?.close();
+    throw new Error(`Postgres cannot be reached (${causeOf(error)}). Check DATABASE_URL.`);
+  }
+}
+
+/** Returns how many migrations were applied. */
+export async function bringUpToDate(db: Database): Promise<number> {
+  try {
+    const applied = await migrate(db);
+    await ensureDefaultProject(db);
+    return applied;
+  } catch (error) {
+    throw new Error(`The database could not be brought up to date: ${causeOf(error)}`);
+  }
+}
