@@ -1,21 +1,29 @@
 // npm run bench -- NAME [--json]
 import { Argument, Command } from "commander";
+import { wholeNumber } from "../../infra/node/commands/arguments.ts";
+import type { BenchOptions } from "./rig/options.ts";
 
 /** Each is imported only when it is chosen, and resolves to its figures. */
-const BENCHMARKS: Record<string, () => Promise<object>> = {
+const BENCHMARKS: Record<string, (options: BenchOptions) => Promise<object>> = {
   demo: async () => (await import("./demo.ts")).demo(),
   parity: async () => (await import("./parity.ts")).parity(),
+  crash: async (options) => (await import("./crash/crash.ts")).crash(options),
+  faults: async (options) => (await import("./faults/faults.ts")).faults(options),
 };
 
 process.env.ORT_DISABLE_TELEMETRY ??= "1";
 process.env.AWS_EC2_METADATA_DISABLED ??= "true";
+// Exiting, unlike dying of the signal, ends the processes that a benchmark started.
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));
 
 await new Command("npm run bench --")
   .addArgument(new Argument("<name>", "the benchmark").choices(Object.keys(BENCHMARKS)))
   .option("--json", "print the figures as one line of JSON")
+  .option("--seed <n>", "crash and faults: the seed of the faults", wholeNumber(0), 1)
+  .option("--short", "faults: the form that CI runs")
   .showHelpAfterError()
-  .action(async (name: string, { json }: { json?: boolean }) => {
-    const figures = await BENCHMARKS[name]?.();
+  .action(async (name: string, { json, ...options }: BenchOptions & { json?: boolean }) => {
+    const figures = await BENCHMARKS[name]?.(options);
     if (json) console.log(JSON.stringify(figures));
     else console.dir(figures, { depth: null });
   })

@@ -44,6 +44,10 @@ export class Service {
   #child: ChildProcess | undefined;
   #ended: Promise<unknown> = Promise.resolve();
   #lastLines: string[] = [];
+  #isUp = false;
+  #isFrozen = false;
+  #isEndAsked = false;
+  #hasCrashed = false;
 
   constructor(options: ServiceOptions) {
     this.options = options;
@@ -52,6 +56,16 @@ export class Service {
   /** Undefined while it is not running. */
   get pid(): number | undefined {
     return this.#child?.pid;
+  }
+
+  /** It is ready, and neither frozen nor on its way out. */
+  get isUp(): boolean {
+    return this.#isUp && !this.#isFrozen && !this.#isEndAsked;
+  }
+
+  /** It had become ready, and then failed without being stopped or killed. */
+  get hasCrashed(): boolean {
+    return this.#hasCrashed;
   }
 
   /** The end of what it has printed since its last start. */
@@ -63,6 +77,8 @@ export class Service {
     const { name, command, args, env, cwd, uid, gid } = this.options;
     if (this.#child) throw new Error(`${name} is running already.`);
     this.#lastLines = [];
+    this.#isEndAsked = false;
+    this.#isFrozen = false;
     const child = spawn(command, args, { env, cwd, uid, gid, stdio: ["ignore", "pipe", "pipe"] });
     for (const input of [child.stdout, child.stderr]) {
       createInterface({ input }).on("line", (line) => this.#record(line));
@@ -70,15 +86,19 @@ export class Service {
     await once(child, "spawn");
     this.#child = child;
     running.add(this);
-    this.#ended = once(child, "exit").then(() => {
+    this.#ended = once(child, "exit").then(([status]) => {
       this.#child = undefined;
+      this.#hasCrashed = this.#isUp && status !== 0 && !this.#isEndAsked;
+      this.#isUp = false;
       running.delete(this);
     });
     await this.#untilReady();
+    this.#isUp = true;
   }
 
   async stop(): Promise<void> {
-    this.#child?.kill(this.options.stopSignal ?? "SIGTERM");
+    this.#isEndAsked = true;
+    this.signal(this.options.stopSignal ?? "SIGTERM");
     this.thaw();
     const impatience = setTimeout(() => this.killNow(), STOP_TIMEOUT_MS);
     await this.#ended;
@@ -99,17 +119,24 @@ export class Service {
   killNow(): void {
     const { pid } = this;
     if (pid === undefined) return;
+    this.#isEndAsked = true;
     // Frozen first, so that it starts no child after they have been listed.
     this.freeze();
     for (const each of [pid, ...childrenOf(pid)]) signalIfAlive(each, "SIGKILL");
   }
 
+  signal(name: NodeJS.Signals): void {
+    this.#child?.kill(name);
+  }
+
   freeze(): void {
-    this.#child?.kill("SIGSTOP");
+    this.#isFrozen = true;
+    this.signal("SIGSTOP");
   }
 
   thaw(): void {
-    this.#child?.kill("SIGCONT");
+    this.#isFrozen = false;
+    this.signal("SIGCONT");
   }
 
   #record(line: string): void {
@@ -131,8 +158,11 @@ export class Service {
   }
 }
 
-export async function answersOk(url: string): Promise<boolean> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(5000) });
+export async function answersOk(
+  url: string,
+  headers: Record<string, string> = {},
+): Promise<boolean> {
+  const response = await fetch(url, { headers, signal: AbortSignal.timeout(5000) });
   await response.body?.cancel();
   return response.ok;
 }

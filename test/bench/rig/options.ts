@@ -1,0 +1,5 @@
+export interface BenchOptions {
+  seed: number;
+  /** The form that CI runs. */
+  short?: boolean;
+}
