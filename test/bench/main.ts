@@ -9,6 +9,7 @@ const BENCHMARKS: Record<string, (options: BenchOptions) => Promise<object>> = {
   parity: async () => (await import("./parity.ts")).parity(),
   crash: async (options) => (await import("./crash/crash.ts")).crash(options),
   faults: async (options) => (await import("./faults/faults.ts")).faults(options),
+  scale: async () => (await import("./scale/scale.ts")).scale(),
 };
 
 process.env.ORT_DISABLE_TELEMETRY ??= "1";

@@ -32,6 +32,8 @@ export interface InferenceOptions {
   answer?: (sample: Sample) => Answer | Promise<Answer>;
   /** Between a completion's headers and its tokens. */
   delayMs?: number;
+  /** Between a reply's tokens. By default they are all sent at once. */
+  tokenIntervalMs?: number;
   contextLength?: number;
   apiKey?: string;
 }
@@ -44,6 +46,8 @@ export interface CompletionBody {
   max_tokens: number;
   [setting: string]: unknown;
 }
+
+type AnyBody = CompletionBody & { messages: { content: string }[]; tokens: number[] };
 
 export interface InferenceServer {
   url: string;
@@ -96,8 +100,16 @@ function eventsOf(answer: Exclude<Answer, { status: number }>, index: number, ma
   });
 }
 
+async function trickle(replies: string[][], intervalMs: number, response: ServerResponse) {
+  const longest = Math.max(...replies.map(({ length }) => length));
+  for (let position = 0; position < longest && !response.destroyed; position++) {
+    for (const events of replies) if (events[position]) response.write(events[position]);
+    await sleep(intervalMs);
+  }
+}
+
 async function complete(options: InferenceOptions, body: CompletionBody, response: ServerResponse) {
-  const { answer = sortOrFail, delayMs = 0 } = options;
+  const { answer = sortOrFail, delayMs = 0, tokenIntervalMs } = options;
   const replyStart = body.prompt.indexOf(REPLY_TOKEN);
   const prompt = decode(body.prompt.slice(0, replyStart));
   const earlier = decode(body.prompt.slice(replyStart));
@@ -106,23 +118,25 @@ async function complete(options: InferenceOptions, body: CompletionBody, respons
       answer({ prompt, earlier, index, seed: body.seed + index, model: body.model }),
     ),
   );
-  const events: string[] = [];
+  const events: string[][] = [];
   for (const [index, given] of answers.entries()) {
     if (typeof given !== "string" && "status" in given) {
       return sendError(response, given.status, given.message);
     }
-    events.push(eventsOf(given, index, body.max_tokens).join(""));
+    events.push(eventsOf(given, index, body.max_tokens));
   }
   response.writeHead(200, { "content-type": "text/event-stream" }).flushHeaders();
   if (delayMs > 0) await sleep(delayMs);
-  response.end(`${events.join("")}data: [DONE]\n\n`);
+  if (tokenIntervalMs === undefined) response.write(events.flat().join(""));
+  else await trickle(events, tokenIntervalMs, response);
+  response.end("data: [DONE]\n\n");
 }
 
 export async function startInferenceServer(
   options: InferenceOptions = {},
 ): Promise<InferenceServer> {
   const http = createServer({ keepAliveTimeout: 120_000 }, async (request, response) => {
-    const body = await json(request).catch(() => null);
+    const body = (await json(request).catch(() => null)) as AnyBody | null;
     const { contextLength = 128, apiKey } = server.options;
     if (body === null) return sendError(response, 400, "The body is not JSON.");
     if (request.url === "/tokenize") {

@@ -10,14 +10,14 @@ function history() {
     ledger.produced(id, stepsDone);
     ledger.accepted(id, id.charAt(0));
   };
-  const deliver = (step: number, ids: string[], { version = step, ...changes } = {}) => {
+  const deliver = (step: number, ids: string[], { version = step, digest = "" } = {}) => {
     const sequences = ids.map((id) => ({
       rolloutId: id,
       trajectoryId: id,
       fingerprint: id,
       versions: [version],
     }));
-    ledger.delivered({ id: `${step} ${ids}`, step, digest: String(ids), sequences, ...changes });
+    ledger.delivered({ id: `${step} ${ids}`, step, digest, sequences });
   };
   const train = (step: number, id: string, version = step) => {
     sample(id, step);
