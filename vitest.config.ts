@@ -1,5 +1,7 @@
 import { defineConfig } from "vitest/config";
 
+const SETUP = "test/helpers/global-setup.ts";
+
 export const common = {
   testTimeout: 60_000,
   hookTimeout: 120_000,
@@ -8,13 +10,13 @@ export const common = {
 };
 
 /** The one API suite, against a server on `runtime`. */
-export function apiSuite(runtime: string) {
+export function apiSuite(runtime: string, firstSetup: string) {
   return {
     test: {
       ...common,
       name: `api on ${runtime}`,
       include: ["test/api/**/*.test.ts"],
-      globalSetup: ["test/helpers/shared-server.ts"],
+      globalSetup: [firstSetup, "test/helpers/shared-server.ts"],
       provide: { runtime },
     },
   };
@@ -23,13 +25,13 @@ export function apiSuite(runtime: string) {
 export default defineConfig({
   test: {
     ...common,
-    globalSetup: ["test/helpers/empty-database.ts"],
     projects: [
-      apiSuite("node"),
+      apiSuite("node", SETUP),
       {
         test: {
           ...common,
           name: "parts",
+          globalSetup: [SETUP],
           include: ["test/**/*.test.ts"],
           exclude: ["test/api/**", "test/runtimes/**"],
         },

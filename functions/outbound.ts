@@ -16,6 +16,9 @@ export class AddressRefused extends Error {
 
 export const LOOPBACK_RANGES = ["127.0.0.0/8", "::1/128"];
 
+// Azure serves its virtual machines their configuration from a public address.
+const PUBLIC_METADATA_ADDRESSES = ["168.63.129.16"];
+
 type Range = ReturnType<typeof ipaddr.parseCIDR>;
 
 /** The host of a URL, with an IPv6 address out of its brackets. */
@@ -57,8 +60,9 @@ export class AllowList {
     const parsed = ipaddr.process(address);
     const isInRange = (range: Range): boolean =>
       range[0].kind() === parsed.kind() && parsed.match(range);
-    if (parsed.range() === "unicast" || this.#ranges.some(isInRange) || this.allowsName(host))
-      return;
+    const isPublic =
+      parsed.range() === "unicast" && !PUBLIC_METADATA_ADDRESSES.includes(parsed.toString());
+    if (isPublic || this.#ranges.some(isInRange) || this.allowsName(host)) return;
     throw new AddressRefused(host, address);
   }
 }

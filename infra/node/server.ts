@@ -11,7 +11,6 @@ import { openPlatform } from "./platform.ts";
 import type { Settings } from "./settings.ts";
 
 const SWEEP_INTERVAL_MS = 5000;
-const LAST_REPLIES_MS = 500;
 
 export interface RunningServer {
   url: string;
@@ -67,11 +66,10 @@ export async function startServer(
   const sweeping = keepSweeping(platform);
   let closing: Promise<void> | undefined;
   const close = async (): Promise<void> => {
-    const deadline = Date.now() + settings.drainSeconds * 1000;
     stop.abort();
     // The port stays open meanwhile, so that a liveness probe does not cut the drain short.
-    await Promise.all([instance.drained, sweeping]);
-    await http.close(Math.max(deadline - Date.now(), LAST_REPLIES_MS));
+    await http.close(await instance.drain());
+    await sweeping;
     await opened.close();
   };
   return {

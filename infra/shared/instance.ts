@@ -2,7 +2,7 @@
 import { createApp } from "../../functions/app.ts";
 import { causeOf } from "../../functions/log.ts";
 import type { Platform } from "../../functions/platform.ts";
-import { workOnRollouts } from "../../functions/rollout/worker.ts";
+import { type Look, workOnRollouts } from "../../functions/rollout/worker.ts";
 import { sweep } from "../../functions/sweep.ts";
 import { Problem } from "../../schemas/problem.ts";
 import { refuse } from "./refuse.ts";
@@ -10,6 +10,7 @@ import type { SharedSettings } from "./settings.ts";
 
 /** Served in every role, and to the last. */
 const PROBE_PATHS = ["/health", "/metrics"];
+const LAST_REPLIES_MS = 500;
 
 const NO_API = new Problem(
   404,
@@ -20,14 +21,25 @@ const STOPPING = new Problem(503, "shutting_down", "This instance is stopping. T
 
 export interface Instance {
   handle(request: Request): Promise<Response>;
-  /** Resolves after `platform.stopping`, once every rollout is finished or back in the queue. */
-  drained: Promise<void>;
+  /** It held rollouts when it last looked at the queue. */
+  isBusy(): boolean;
+  /**
+   * Call it once `platform.stopping` has aborted. It resolves when every rollout is finished or
+   * back in the queue, with the milliseconds that are left for requests in flight.
+   */
+  drain(): Promise<number>;
 }
 
 export function startInstance(platform: Platform, settings: SharedSettings): Instance {
   const { role, concurrency, drainSeconds } = settings;
   const app = createApp();
-  const work = { concurrency, drainSeconds, signal: platform.stopping };
+  let isBusy = false;
+  const onLook = ({ held }: Look): void => {
+    isBusy = held > 0;
+  };
+  const work = { concurrency, drainSeconds, onLook, signal: platform.stopping };
+  const working = role === "api" ? null : workOnRollouts(platform, work);
+
   return {
     async handle(request) {
       const isProbe = (): boolean => PROBE_PATHS.includes(new URL(request.url).pathname);
@@ -35,7 +47,14 @@ export function startInstance(platform: Platform, settings: SharedSettings): Ins
       if (platform.stopping.aborted && !isProbe()) return refuse(STOPPING);
       return app.fetch(request, { platform });
     },
-    drained: role === "api" ? Promise.resolve() : workOnRollouts(platform, work),
+
+    isBusy: () => isBusy,
+
+    async drain() {
+      const deadline = Date.now() + drainSeconds * 1000;
+      await working;
+      return Math.max(deadline - Date.now(), LAST_REPLIES_MS);
+    },
   };
 }
 

@@ -1,0 +1,40 @@
+// Plain JavaScript with no imports from npm: nothing is installed yet.
+import { spawnSync } from "node:child_process";
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+function needsInstall(root) {
+  const lockFile = join(root, "package-lock.json");
+  // npm writes this file last, so an interrupted install does not count as done.
+  const installedLockFile = join(root, "node_modules", ".package-lock.json");
+  // An installed package has no lock file, and its dependencies came with it.
+  if (!existsSync(lockFile)) return false;
+  if (!existsSync(installedLockFile)) return true;
+  return statSync(installedLockFile).mtimeMs < statSync(lockFile).mtimeMs;
+}
+
+/** Installs the dependencies of the package in the folder at `url`. */
+export function installIfNeeded(url) {
+  const root = fileURLToPath(url);
+  if (!needsInstall(root)) return;
+  console.error("Installing dependencies…");
+  const flags = [
+    "--include=dev",
+    "--ignore-scripts",
+    "--no-audit",
+    "--no-fund",
+    "--loglevel=error",
+  ];
+  const { status } = spawnSync("npm", ["ci", ...flags], {
+    cwd: root,
+    // Standard output is kept for results.
+    stdio: ["ignore", process.stderr, process.stderr],
+    shell: process.platform === "win32",
+    env: { ...process.env, npm_config_update_notifier: "false" },
+  });
+  if (status !== 0) {
+    console.error("`npm ci` failed. Check that the package registry can be reached.");
+    process.exit(1);
+  }
+}

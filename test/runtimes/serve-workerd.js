@@ -1,0 +1,24 @@
+// Serves the built Worker on workerd, with the bindings of wrangler.toml and the settings of the
+// environment. Miniflare's Hyperdrive is a plain connection, with no pool and no cache.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Miniflare } from "miniflare";
+
+const { TEST_WORKER_FOLDER: folder, TEST_INSPECTOR_PORT, DATABASE_URL, PORT } = process.env;
+const options = JSON.parse(readFileSync(join(folder, "options.json"), "utf8"));
+const settings = Object.entries(process.env).filter(([name]) => /^(ROLLYARD|S3|AWS)_/.test(name));
+
+const miniflare = new Miniflare({
+  ...options,
+  modulesRoot: folder,
+  modules: [{ type: "ESModule", path: join(folder, "worker.js") }],
+  bindings: { ...options.bindings, ...Object.fromEntries(settings) },
+  hyperdrives: { HYPERDRIVE: DATABASE_URL },
+  host: "127.0.0.1",
+  port: Number(PORT),
+  inspectorPort: TEST_INSPECTOR_PORT && Number(TEST_INSPECTOR_PORT),
+  // GET /cdn-cgi/handler/scheduled fires the cron trigger.
+  unsafeTriggerHandlers: true,
+  cf: false,
+});
+await miniflare.ready;
