@@ -1,10 +1,11 @@
-import { and, asc, eq, isNull, sql } from "drizzle-orm";
+import { and, asc, eq, isNull, type SQL, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../schemas/common.ts";
 import { newId } from "../schemas/ids.ts";
+import type { PatchProject } from "../schemas/project.ts";
 import { type Database, only } from "./database.ts";
 import { afterCursor, toPage } from "./paging.ts";
 import { owned, type Scope } from "./scope.ts";
-import { type ApiKeyRow, apiKeys, projects } from "./tables/projects.ts";
+import { type ApiKeyRow, apiKeys, type ProjectRow, projects } from "./tables/projects.ts";
 
 /** The project of the first admin key. Its id is its name. */
 export const DEFAULT_PROJECT = "default";
@@ -21,6 +22,45 @@ export async function insertProject(db: Database, name: string): Promise<string 
   return inserted?.id ?? null;
 }
 
+/** A key sees its own project. The operator, who passes null, sees all. */
+function visibleTo(projectId: string | null): SQL | undefined {
+  return projectId === null ? undefined : eq(projects.id, projectId);
+}
+
+export async function listProjects(
+  db: Database,
+  viewer: string | null,
+  page: PageQuery,
+): Promise<Page<ProjectRow>> {
+  const rows = await db
+    .select()
+    .from(projects)
+    .where(and(visibleTo(viewer), afterCursor(projects.seq, page)))
+    .orderBy(asc(projects.seq))
+    .limit(page.limit + 1);
+  return toPage(rows, page, (project) => project.seq);
+}
+
+export async function findProject(
+  db: Database,
+  viewer: string | null,
+  name: string,
+): Promise<ProjectRow | undefined> {
+  const isMatch = and(visibleTo(viewer), eq(projects.name, name));
+  const [project] = await db.select().from(projects).where(isMatch);
+  return project;
+}
+
+export async function updateProject(
+  db: Database,
+  id: string,
+  change: PatchProject,
+): Promise<ProjectRow> {
+  // With the id, because an update must set something.
+  const update = db.update(projects).set({ ...change, id });
+  return only(await update.where(eq(projects.id, id)).returning());
+}
+
 export async function insertKey(
   scope: Scope,
   key: Pick<ApiKeyRow, "name" | "scope" | "sha256">,
@@ -29,9 +69,16 @@ export async function insertKey(
   return only(await scope.db.insert(apiKeys).values(row).returning());
 }
 
-export async function findLiveKey(db: Database, sha256: string): Promise<ApiKeyRow | undefined> {
-  const isMatch = and(eq(apiKeys.sha256, sha256), isNull(apiKeys.revoked_at));
-  const [key] = await db.select().from(apiKeys).where(isMatch);
+export type LiveKey = Pick<ApiKeyRow, "project_id" | "scope"> &
+  Pick<ProjectRow, "requests_per_minute">;
+
+export async function findLiveKey(db: Database, sha256: string): Promise<LiveKey | undefined> {
+  const { project_id, scope } = apiKeys;
+  const [key] = await db
+    .select({ project_id, scope, requests_per_minute: projects.requests_per_minute })
+    .from(apiKeys)
+    .innerJoin(projects, eq(projects.id, project_id))
+    .where(and(eq(apiKeys.sha256, sha256), isNull(apiKeys.revoked_at)));
   return key;
 }
 

@@ -1,31 +1,40 @@
 import { Hono } from "hono";
+import { isOutage } from "../db/outage.ts";
 import { ModelError } from "../schemas/generation.ts";
 import { Problem } from "../schemas/problem.ts";
 import { authenticate } from "./auth.ts";
-import { causeOf } from "./log.ts";
-import type { Platform } from "./platform.ts";
+import { checkHealth } from "./health.ts";
 import { definitionRoutes } from "./routes/definitions.ts";
+import { feedRoutes } from "./routes/feed.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { learnerRoutes } from "./routes/learner.ts";
+import { lifecycleRoutes } from "./routes/lifecycle.ts";
+import { metricsRoutes } from "./routes/metrics.ts";
+import { observe } from "./routes/observe.ts";
 import { describeApi } from "./routes/openapi.ts";
+import { projectRoutes } from "./routes/projects.ts";
 import { rolloutRoutes } from "./routes/rollouts.ts";
-import { type Route, serve } from "./routes/route.ts";
+import { type AppEnv, type Route, serve } from "./routes/route.ts";
 import { runRoutes } from "./routes/runs.ts";
 
 export const ROUTES: Route[] = [
   ...definitionRoutes,
   ...rolloutRoutes,
   ...runRoutes,
+  ...feedRoutes,
+  ...lifecycleRoutes,
   ...learnerRoutes,
   ...fileRoutes,
+  ...projectRoutes,
   ...keyRoutes,
+  ...metricsRoutes,
 ];
 
 /** The runtime passes the platform with each request: `app.fetch(request, { platform })`. */
-export type App = Hono<{ Bindings: { platform: Platform } }>;
+export type App = Hono<AppEnv>;
 
-function problemResponse(problem: Problem, headers: Record<string, string> = {}): Response {
+export function problemResponse(problem: Problem, headers: Record<string, string> = {}): Response {
   const { status, retryAfterSeconds } = problem;
   if (status === 401) headers["www-authenticate"] = "Bearer";
   if (retryAfterSeconds !== undefined) headers["retry-after"] = String(retryAfterSeconds);
@@ -33,14 +42,15 @@ function problemResponse(problem: Problem, headers: Record<string, string> = {})
   return new Response(JSON.stringify(problem), { status, headers });
 }
 
-function toProblem(platform: Platform, request: Request, error: Error): Problem {
+function toProblem(error: Error): Problem {
   if (error instanceof Problem) return error;
   if (error instanceof ModelError) return new Problem(400, "model_error", error.message);
-  if (!request.signal.aborted) {
-    const fields = { method: request.method, path: new URL(request.url).pathname };
-    platform.log("error", "A request failed.", { ...fields, cause: causeOf(error) });
+  if (isOutage(error)) {
+    const detail = "The database or the blob store cannot be reached. Try again.";
+    return new Problem(503, "store_unavailable", detail, 1);
   }
-  return new Problem(500, "internal_error", "The server failed, and logged why. Try again.");
+  const detail = "The server failed, and logged why under this reply's X-Request-Id. Try again.";
+  return new Problem(500, "internal_error", detail);
 }
 
 function honoPath(path: string): string {
@@ -51,13 +61,17 @@ export function createApp(): App {
   const app: App = new Hono();
   let description: object | undefined;
 
-  app.get("/health", (c) => c.json({ status: "ok" }));
+  app.use(observe);
+  app.get("/health", async (c) => {
+    await checkHealth(c.env.platform, c.req.query());
+    return c.json({ status: "ok" });
+  });
   app.get("/openapi.json", (c) => {
     description ??= describeApi(ROUTES);
     return c.json(description);
   });
   for (const route of ROUTES) {
-    app.on(route.method, honoPath(route.path), (c) => serve(c.env.platform, route, c));
+    app.on(route.method, honoPath(route.path), (c) => serve(route, c));
   }
   for (const path of new Set(ROUTES.map((route) => route.path))) {
     const methods = ROUTES.filter((route) => route.path === path).map(({ method }) => method);
@@ -69,6 +83,6 @@ export function createApp(): App {
     await authenticate(c.env.platform, c.req.header("authorization"));
     throw new Problem(404, "not_found", "There is no such route. GET /openapi.json lists them.");
   });
-  app.onError((error, c) => problemResponse(toProblem(c.env.platform, c.req.raw, error)));
+  app.onError((error) => problemResponse(toProblem(error)));
   return app;
 }

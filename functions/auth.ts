@@ -10,6 +10,8 @@ export interface Caller {
   scope: KeyScope;
   /** Holds the first admin key, which alone makes projects. */
   isOperator: boolean;
+  /** Its project's limit. Keys from the settings have none, so an operator is never locked out. */
+  requestsPerMinute?: number | null;
 }
 
 export type Access = KeyScope | "operator";
@@ -32,7 +34,13 @@ export async function authenticate(
 
   const stored = await findLiveKey(platform.db, hash);
   if (!stored) throw new Problem(401, "unauthorized", "This API key is unknown or revoked.");
-  return { projectId: stored.project_id, scope: stored.scope, isOperator: false };
+  const { project_id: projectId, scope, requests_per_minute: requestsPerMinute } = stored;
+  return { projectId, scope, isOperator: false, requestsPerMinute };
+}
+
+/** The one project that a caller may know of; null for the operator, who sees all. */
+export function viewerOf(caller: Caller): string | null {
+  return caller.isOperator ? null : caller.projectId;
 }
 
 export function authorize(caller: Caller, access: Access): void {

@@ -1,6 +1,7 @@
 import type { BlobStore } from "../db/blobs/store.ts";
 import type { Database } from "../db/database.ts";
 import type { Scope } from "../db/scope.ts";
+import type { Trace } from "../schemas/trace.ts";
 import type { Caller } from "./auth.ts";
 import type { Log } from "./log.ts";
 import type { Metrics } from "./metrics.ts";
@@ -27,6 +28,8 @@ export interface Platform {
   /** Keys that live in the settings and not in the database, by SHA-256. */
   configuredKeys: ReadonlyMap<string, Caller>;
   rolloutLeaseSeconds: number;
+  /** Where memory is short: a larger safetensors body waits in the blob store while it is read. */
+  maxBodyBytesInMemory?: number;
   /** Aborts when the instance begins to shut down. */
   stopping: AbortSignal;
 }
@@ -39,4 +42,15 @@ export interface Context {
 
 export function contextOf(platform: Platform, projectId: string): Context {
   return { platform, scope: { db: platform.db, projectId } };
+}
+
+/** The same platform, whose calls to users' servers carry `trace`. */
+export function withTrace(platform: Platform, trace: Trace | null): Platform {
+  if (trace === null) return platform;
+  const { outbound } = platform;
+  const fetch: Outbound["fetch"] = (url, init) => {
+    const headers = { ...Object.fromEntries(new Headers(init.headers)), ...trace };
+    return outbound.fetch(url, { ...init, headers });
+  };
+  return { ...platform, outbound: { check: (url) => outbound.check(url), fetch } };
 }

@@ -40,3 +40,16 @@ export async function collectBytes(
   for await (const piece of source) pieces.push(piece);
   return concatBytes(pieces);
 }
+
+/** Bytes that are read by range, and need not be in memory. */
+export interface ByteSource {
+  size: number;
+  read(offset: number, length: number): Promise<Uint8Array>;
+}
+
+export function sourceOf(bytes: Uint8Array): ByteSource {
+  return {
+    size: bytes.length,
+    read: async (offset, length) => bytes.subarray(offset, offset + length),
+  };
+}

@@ -48,6 +48,9 @@ export const WaitQuery = z.strictObject({
     .describe("Seconds to hold the request until there is a result."),
 });
 
+/** The body of a call that takes no fields. */
+export const NoFields = z.strictObject({});
+
 export interface Page<T> {
   data: T[];
   next_cursor: string | null;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Name, plainText, Timestamp } from "./common.ts";
+import { plainText, Timestamp } from "./common.ts";
 
 export const KeyScope = z.enum(["admin", "write", "learner", "read"]);
 export type KeyScope = z.infer<typeof KeyScope>;
@@ -8,10 +8,6 @@ export type KeyScope = z.infer<typeof KeyScope>;
 export function scopeAllows(held: KeyScope, needed: KeyScope): boolean {
   return KeyScope.options.indexOf(held) <= KeyScope.options.indexOf(needed);
 }
-
-export const CreateProject = z.strictObject({ name: Name });
-export const NewProject = z.object({ name: Name, key: z.string().describe("An admin key.") });
-export type NewProject = z.infer<typeof NewProject>;
 
 export const CreateKey = z.strictObject({ name: plainText(256), scope: KeyScope });
 export type CreateKey = z.infer<typeof CreateKey>;

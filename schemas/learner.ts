@@ -76,6 +76,7 @@ export const PolicyVersion = z
     format: z.enum(["base", "lora", "full", "external"]),
     uri: z.string().nullable(),
     abandoned: z.boolean(),
+    released: z.boolean().describe("Retention has taken its weights."),
     created_at: Timestamp,
   })
   .meta({ id: "PolicyVersion" });

@@ -52,6 +52,7 @@ export const Disposition = z.enum([
   "unscored",
   "failed",
   "abandoned",
+  "cancelled",
 ]);
 export type Disposition = z.infer<typeof Disposition>;
 
@@ -96,6 +97,8 @@ export const RolloutSummary = z
     step: Count.nullable().describe("The step whose batch took it."),
     created_at: Timestamp,
     finished_at: Timestamp.nullable(),
+    cited_by: z.array(Name).describe("While anything cites it, it is kept."),
+    released_at: Timestamp.nullable().describe("When retention took its trajectories."),
   })
   .meta({ id: "RolloutSummary" });
 export type RolloutSummary = z.infer<typeof RolloutSummary>;

@@ -79,8 +79,12 @@ export const RunSettings = z.object({
 });
 export type RunSettings = z.infer<typeof RunSettings>;
 
-export const RunStatus = z.enum(["running", "succeeded"]);
+export const RunStatus = z.enum(["running", "paused", "succeeded", "cancelled"]);
 export type RunStatus = z.infer<typeof RunStatus>;
+
+export function isOver(status: RunStatus): boolean {
+  return status === "succeeded" || status === "cancelled";
+}
 
 export const RunCounts = z.object({
   trajectories: z.int(),

@@ -3,6 +3,7 @@ import { Datasets, Policies, Rewards } from "./definitions.ts";
 import { Files } from "./files.ts";
 import { Keys } from "./keys.ts";
 import { Learning } from "./learning.ts";
+import { Projects } from "./projects.ts";
 import { Rollouts } from "./rollouts.ts";
 import { Runs } from "./runs.ts";
 import type { ClientOptions } from "./transport.ts";
@@ -22,6 +23,7 @@ export class Client {
   readonly learning: Learning;
   readonly files: Files;
   readonly keys: Keys;
+  readonly projects: Projects;
 
   constructor(options: ClientOptions) {
     if (!URL.canParse(options.url) || !/^https?:$/.test(new URL(options.url).protocol)) {
@@ -41,6 +43,7 @@ export class Client {
     this.learning = new Learning(api);
     this.files = new Files(api);
     this.keys = new Keys(api);
+    this.projects = new Projects(api);
   }
 
   /** A client that differs in some options: `client.with({ signal }).runs.get(name)`. */

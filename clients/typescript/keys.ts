@@ -1,4 +1,5 @@
-import type { ApiKey, CreateKey, NewApiKey, NewProject } from "../../schemas/keys.ts";
+import type { ApiKey, CreateKey, NewApiKey } from "../../schemas/keys.ts";
+import type { NewProject } from "../../schemas/project.ts";
 import { type Api, route } from "./api.ts";
 
 export class Keys {

@@ -33,6 +33,20 @@ export class Rollouts {
     return rollout;
   }
 
+  /** One that has finished is returned as it is. */
+  cancel(id: string): Promise<Rollout> {
+    return this.api.post(route`/v1/rollouts/${id}/cancel`, {});
+  }
+
+  /** Keeps it from retention and deletion until `uncite` is called with the same name. */
+  async cite(id: string, by: string): Promise<void> {
+    await this.api.json({ method: "PUT", path: route`/v1/rollouts/${id}/citations/${by}` });
+  }
+
+  async uncite(id: string, by: string): Promise<void> {
+    await this.api.json({ method: "DELETE", path: route`/v1/rollouts/${id}/citations/${by}` });
+  }
+
   trajectory(id: string): Promise<Trajectory> {
     return this.api.get(route`/v1/trajectories/${id}`);
   }

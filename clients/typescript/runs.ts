@@ -40,6 +40,25 @@ export class Runs {
     return this.api.json({ method: "PATCH", path: route`/v1/runs/${name}`, json: change });
   }
 
+  pause(name: string): Promise<Run> {
+    return this.api.post(route`/v1/runs/${name}/pause`, {});
+  }
+
+  resume(name: string): Promise<Run> {
+    return this.api.post(route`/v1/runs/${name}/resume`, {});
+  }
+
+  cancel(name: string): Promise<Run> {
+    return this.api.post(route`/v1/runs/${name}/cancel`, {});
+  }
+
+  /** With its rollouts, batches, checkpoints and published weights. */
+  async delete(name: string): Promise<void> {
+    // With a key, a retry cannot hit a new run of the same name.
+    const headers = { "idempotency-key": crypto.randomUUID() };
+    await this.api.json({ method: "DELETE", path: route`/v1/runs/${name}`, headers });
+  }
+
   events(name: string): AsyncGenerator<RunEvent> {
     return this.api.list(route`/v1/runs/${name}/events`);
   }

@@ -27,7 +27,13 @@ export interface BlobOwner {
   runId: string | null;
 }
 
-export function newBlobKey({ projectId, runId }: BlobOwner, kind: string): string {
+export const BLOB_KINDS = ["records", "journal", "file", "body"] as const;
+export type BlobKind = (typeof BLOB_KINDS)[number];
+
+/** S3 dates a blob from the start of its upload, so the sweep gives a file this much longer. */
+export const LONGEST_UPLOAD_MS = 12 * 3_600_000;
+
+export function newBlobKey({ projectId, runId }: BlobOwner, kind: BlobKind): string {
   return `${projectId}/${runId ?? "standalone"}/${newId(kind)}`;
 }
 

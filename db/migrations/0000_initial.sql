@@ -31,6 +31,12 @@ CREATE TABLE "api_keys" (
 	CONSTRAINT "api_keys_sha256_unique" UNIQUE("sha256")
 );
 --> statement-breakpoint
+CREATE TABLE "chores" (
+	"name" text PRIMARY KEY NOT NULL,
+	"due_at" timestamp with time zone NOT NULL,
+	"cursor" text DEFAULT '' NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "idempotency_keys" (
 	"project_id" text NOT NULL,
 	"key" text NOT NULL,
@@ -47,9 +53,20 @@ CREATE TABLE "installation" (
 --> statement-breakpoint
 CREATE TABLE "projects" (
 	"id" text PRIMARY KEY NOT NULL,
+	"seq" bigserial NOT NULL,
 	"name" text NOT NULL,
+	"requests_per_minute" integer,
+	"max_backlog" integer,
+	"retention_days" integer,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	CONSTRAINT "projects_name_unique" UNIQUE("name")
+);
+--> statement-breakpoint
+CREATE TABLE "request_rates" (
+	"project_id" text NOT NULL,
+	"allowance" text NOT NULL,
+	"paid_at" timestamp with time zone NOT NULL,
+	CONSTRAINT "request_rates_project_id_allowance_pk" PRIMARY KEY("project_id","allowance")
 );
 --> statement-breakpoint
 CREATE TABLE "rollouts" (
@@ -82,7 +99,9 @@ CREATE TABLE "rollouts" (
 	"step" integer,
 	"awaits_redraw" boolean DEFAULT false NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
-	"finished_at" timestamp with time zone
+	"finished_at" timestamp with time zone,
+	"cited_by" jsonb,
+	"released_at" timestamp with time zone
 );
 --> statement-breakpoint
 CREATE TABLE "scores" (
@@ -118,6 +137,7 @@ CREATE TABLE "batches" (
 	"manifest" jsonb NOT NULL,
 	"statistics" jsonb NOT NULL,
 	"abandoned" boolean DEFAULT false NOT NULL,
+	"released" boolean DEFAULT false NOT NULL,
 	"sealed_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"acknowledged_at" timestamp with time zone,
 	"learner_metrics" jsonb
@@ -141,6 +161,7 @@ CREATE TABLE "run_policies" (
 	"steps_done" integer DEFAULT 0 NOT NULL,
 	"sealed_steps" integer DEFAULT 0 NOT NULL,
 	"next_step" integer DEFAULT 0 NOT NULL,
+	"released_steps" integer DEFAULT 0 NOT NULL,
 	"lease" text,
 	"learner" text,
 	"lease_seconds" double precision DEFAULT 0 NOT NULL,
@@ -161,9 +182,10 @@ CREATE TABLE "runs" (
 	"next_draw" bigint DEFAULT 0 NOT NULL,
 	"totals" jsonb NOT NULL,
 	"setbacks" jsonb NOT NULL,
+	"trace" jsonb,
+	"deleted" boolean DEFAULT false NOT NULL,
 	"planned_at" timestamp with time zone DEFAULT now() NOT NULL,
-	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
-	CONSTRAINT "runs_project_id_name_unique" UNIQUE("project_id","name")
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "checkpoints" (
@@ -206,6 +228,7 @@ CREATE TABLE "policy_versions" (
 	"uri" text,
 	"weights" jsonb,
 	"abandoned" boolean DEFAULT false NOT NULL,
+	"released" boolean DEFAULT false NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	CONSTRAINT "policy_versions_project_id_policy_version_pk" PRIMARY KEY("project_id","policy","version")
 );
@@ -226,7 +249,12 @@ ALTER TABLE "folders" ADD CONSTRAINT "folders_run_id_runs_id_fk" FOREIGN KEY ("r
 ALTER TABLE "policy_versions" ADD CONSTRAINT "policy_versions_run_id_runs_id_fk" FOREIGN KEY ("run_id") REFERENCES "public"."runs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "api_keys_project_id_seq_index" ON "api_keys" USING btree ("project_id","seq");--> statement-breakpoint
 CREATE INDEX "idempotency_keys_created_at_index" ON "idempotency_keys" USING btree ("created_at");--> statement-breakpoint
-CREATE INDEX "rollouts_claimable" ON "rollouts" USING btree ("available_at","seq") WHERE status in ('queued', 'running');--> statement-breakpoint
+CREATE INDEX "rollouts_claimable" ON "rollouts" USING btree ("project_id",coalesce(run_id, needs::text),"available_at","seq") WHERE finished_at is null;--> statement-breakpoint
+CREATE INDEX "rollouts_releasable" ON "rollouts" USING btree ("project_id","run_id","finished_at") WHERE finished_at is not null and released_at is null
+  and cited_by is null and disposition is distinct from 'pending';--> statement-breakpoint
+CREATE INDEX "rollouts_cited" ON "rollouts" USING btree ("run_id") WHERE cited_by is not null;--> statement-breakpoint
+CREATE INDEX "rollouts_record_blob" ON "rollouts" USING btree ((record->>'key')) WHERE record is not null;--> statement-breakpoint
+CREATE INDEX "rollouts_journal_blob" ON "rollouts" USING btree ((journal->>'key')) WHERE journal is not null;--> statement-breakpoint
 CREATE INDEX "rollouts_pending" ON "rollouts" USING btree ("run_id") WHERE disposition = 'pending';--> statement-breakpoint
 CREATE INDEX "rollouts_awaiting_redraw" ON "rollouts" USING btree ("run_id","seq") WHERE awaits_redraw;--> statement-breakpoint
 CREATE INDEX "rollouts_of_run" ON "rollouts" USING btree ("run_id","seq");--> statement-breakpoint
@@ -236,8 +264,14 @@ CREATE UNIQUE INDEX "rollouts_fed" ON "rollouts" USING btree ("run_id","fed_id")
 CREATE INDEX "scores_rollout_id_index" ON "scores" USING btree ("rollout_id");--> statement-breakpoint
 CREATE INDEX "trajectories_rollout_id_index" ON "trajectories" USING btree ("rollout_id");--> statement-breakpoint
 CREATE UNIQUE INDEX "batches_of_step" ON "batches" USING btree ("run_id","policy","step") WHERE not abandoned;--> statement-breakpoint
+CREATE INDEX "batches_run_id_abandoned_index" ON "batches" USING btree ("run_id","abandoned");--> statement-breakpoint
+CREATE UNIQUE INDEX "runs_named" ON "runs" USING btree ("project_id","name") WHERE not deleted;--> statement-breakpoint
+CREATE INDEX "runs_deleted" ON "runs" USING btree ("seq") WHERE deleted;--> statement-breakpoint
 CREATE INDEX "runs_status_index" ON "runs" USING btree ("status");--> statement-breakpoint
+CREATE INDEX "runs_seq_index" ON "runs" USING btree ("seq");--> statement-breakpoint
 CREATE INDEX "checkpoints_run_id_steps_done_index" ON "checkpoints" USING btree ("run_id","steps_done");--> statement-breakpoint
 CREATE INDEX "files_run_id_index" ON "files" USING btree ("run_id");--> statement-breakpoint
+CREATE INDEX "files_blob_key_index" ON "files" USING btree ("blob_key");--> statement-breakpoint
 CREATE INDEX "folders_run_id_index" ON "folders" USING btree ("run_id");--> statement-breakpoint
-CREATE INDEX "policy_versions_run_id_steps_done_index" ON "policy_versions" USING btree ("run_id","steps_done");
+CREATE INDEX "policy_versions_run_id_steps_done_index" ON "policy_versions" USING btree ("run_id","steps_done");--> statement-breakpoint
+CREATE INDEX "policy_versions_weights" ON "policy_versions" USING btree ((weights->>'uri'));

@@ -1,7 +1,15 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { Weights } from "../../schemas/learner.ts";
-import { asJsonb, type Database, query, secondsFromNow } from "../database.ts";
-import type { Need, RolloutRow, RolloutSpec } from "../tables/rollouts.ts";
+import { type Database, query, secondsFromNow } from "../database.ts";
+import {
+  IS_UNFINISHED,
+  LANE,
+  type Need,
+  type RolloutRow,
+  type RolloutSpec,
+} from "../tables/rollouts.ts";
+import { type Share, shareOut } from "./fair-share.ts";
+import { listLanes } from "./lanes.ts";
 
 /** Every write for a claimed rollout carries this, and is void once another claim follows. */
 export type Fenced = Pick<RolloutRow, "id" | "fence">;
@@ -14,6 +22,8 @@ export interface Claim
   task: string;
   policy_version: number;
   weights: Weights | null;
+  /** Retention, or the deletion of a run, took the version since the rollout was accepted. */
+  is_version_gone: boolean;
 }
 
 export interface ClaimOptions {
@@ -22,44 +32,54 @@ export interface ClaimOptions {
   leaseSeconds: number;
 }
 
+function lockOldest({ project_id, lane, count }: Share): SQL {
+  return sql`array(
+    select id from rollouts
+    where project_id = ${project_id} and ${LANE} = ${lane} and ${IS_UNFINISHED}
+      and available_at <= now()
+    order by available_at, seq
+    limit ${count}
+    for update skip locked)`;
+}
+
 /**
- * Leases queued rollouts, and those whose lease ran out, across all projects. A run's rollout gets
- * the run's current version, unless it resumes from a journal that was sampled with another.
+ * Leases queued rollouts, and those whose lease ran out, fairly across projects and runs. A run's
+ * rollout gets the run's current version, unless it resumes from a journal sampled with another.
  */
-export function claimRollouts(db: Database, options: ClaimOptions): Promise<Claim[]> {
+export async function claimRollouts(db: Database, options: ClaimOptions): Promise<Claim[]> {
+  const { capabilities, limit, leaseSeconds } = options;
+  const shares = shareOut(await listLanes(db, capabilities, limit), limit);
+  if (shares.length === 0) return [];
+  const hasProgress = sql`run_policies.run_id = rollouts.run_id and rollouts.journal is null`;
   return query(
     db,
     sql`
-    with picked as (
-      select id, run_id, journal from rollouts
-      where status in ('queued', 'running') and available_at <= now()
-        and needs <@ ${asJsonb(options.capabilities)}
-      order by available_at, seq
-      limit ${options.limit}
-      for update skip locked
-    ), claimed as (
+    with claimed as (
       update rollouts set
         status = 'running',
-        fence = rollouts.fence + 1,
-        lost_leases = rollouts.lost_leases + (rollouts.status = 'running')::int,
-        available_at = ${secondsFromNow(options.leaseSeconds)},
-        policy_version = coalesce(current.version, rollouts.policy_version),
-        steps_done = coalesce(current.steps_done, rollouts.steps_done)
-      from picked
-      left join run_policies current on current.run_id = picked.run_id and picked.journal is null
-      where rollouts.id = picked.id
-      returning rollouts.*
+        fence = fence + 1,
+        lost_leases = lost_leases + (status = 'running')::int,
+        available_at = ${secondsFromNow(leaseSeconds)},
+        (policy_version, steps_done) = (
+          select coalesce(max(version), rollouts.policy_version),
+            coalesce(max(run_policies.steps_done), rollouts.steps_done)
+          from run_policies where ${hasProgress})
+      where id = any((select ${sql.join(shares.map(lockOldest), sql` || `)})::text[])
+      returning *
     )
-    select id, fence, project_id, run_id, failed_attempts, lost_leases, journal, spec, policy_version,
+    select id, fence, claimed.project_id, claimed.run_id, failed_attempts, lost_leases, journal, spec,
+      policy_version, weights,
       coalesce(task, (
         select body from tasks where task_set = claimed.task_set and index = claimed.task_index
       )) as task,
-      (
-        select weights from policy_versions
-        where project_id = claimed.project_id and policy = claimed.spec->'policy'->>'name'
-          and version = claimed.policy_version
-      ) as weights
+      policy_version > 0 and coalesce(released, true) as is_version_gone
     from claimed
+    left join lateral (
+      select weights, released from policy_versions
+      where project_id = claimed.project_id and policy = claimed.spec->'policy'->>'name'
+        and version = claimed.policy_version
+      limit 1
+    ) sampled on true
     order by seq`,
   );
 }

@@ -34,7 +34,8 @@ function selectRollouts(
 }
 
 export async function findRollout(scope: Scope, id: string): Promise<RolloutRow | undefined> {
-  const [rollout] = await selectRollouts(scope, [eq(rollouts.id, id)], 1);
+  const isKept = sql`(select deleted from runs where runs.id = ${rollouts.run_id}) is not true`;
+  const [rollout] = await selectRollouts(scope, [eq(rollouts.id, id), isKept], 1);
   return rollout;
 }
 

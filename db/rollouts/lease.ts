@@ -8,7 +8,7 @@ import {
   secondsFromNow,
   textArray,
 } from "../database.ts";
-import { rollouts } from "../tables/rollouts.ts";
+import { IS_UNFINISHED, rollouts } from "../tables/rollouts.ts";
 import type { Fenced } from "./claim.ts";
 
 /** Locks the rollouts that these claims still hold, in one order so that writers cannot deadlock. */
@@ -66,5 +66,6 @@ export async function releaseRollout(db: Database, claim: Fenced, release: Relea
 
 /** For a database that only one process can open: whoever held the leases is gone. */
 export async function expireAllLeases(db: Database): Promise<void> {
-  await db.execute(sql`update rollouts set available_at = now() where status = 'running'`);
+  await db.execute(sql`
+    update rollouts set available_at = now() where ${IS_UNFINISHED} and status = 'running'`);
 }

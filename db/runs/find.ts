@@ -1,4 +1,4 @@
-import { asc, eq, type SQL, sql } from "drizzle-orm";
+import { asc, eq, not, type SQL, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../../schemas/common.ts";
 import type { RunStatus } from "../../schemas/run.ts";
 import { type Database, query } from "../database.ts";
@@ -18,8 +18,10 @@ export type RunKey = { name: string } | { id: string };
 /** A run's pending rollouts, summed. */
 export interface PendingSummary {
   count: number;
+  /** With those whose instance let its lease run out. */
   queued: number;
   running: number;
+  ready: number;
   trajectories: number;
   sampled_tokens: number;
   /** How long the oldest rollout that could be claimed has gone unclaimed. */
@@ -39,8 +41,9 @@ const STATE = {
 const PENDING_SUMMARY = sql<PendingSummary>`(
   select jsonb_build_object(
     'count', count(*),
-    'queued', count(*) filter (where status = 'queued'),
-    'running', count(*) filter (where status = 'running'),
+    'queued', count(*) filter (where status = 'queued' or status = 'running' and available_at <= now()),
+    'running', count(*) filter (where status = 'running' and available_at > now()),
+    'ready', count(*) filter (where verdict = 'trainable'),
     'trajectories', coalesce(sum(trajectory_count), 0),
     'sampled_tokens', coalesce(sum(sampled_tokens), 0),
     'unclaimed_seconds', coalesce(max(extract(epoch from now() - available_at))
@@ -48,8 +51,12 @@ const PENDING_SUMMARY = sql<PendingSummary>`(
     'retry_cause', max(cause) filter (where status in ('queued', 'running')))
   from rollouts where rollouts.run_id = runs.id and disposition = 'pending')`;
 
+function visibleRuns(scope: Scope, ...conditions: (SQL | undefined)[]): SQL {
+  return owned(scope, runs, not(runs.deleted), ...conditions);
+}
+
 function isRun(scope: Scope, key: RunKey): SQL {
-  return owned(scope, runs, "name" in key ? eq(runs.name, key.name) : eq(runs.id, key.id));
+  return visibleRuns(scope, "name" in key ? eq(runs.name, key.name) : eq(runs.id, key.id));
 }
 
 /** With `lock`, the transaction owns the run's decisions until it ends. */
@@ -88,7 +95,7 @@ export async function listRuns(
   filter: PageQuery & { status?: RunStatus },
 ): Promise<Page<RunOverview>> {
   const hasStatus = filter.status && eq(runs.status, filter.status);
-  const condition = owned(scope, runs, hasStatus, afterCursor(runs.seq, filter));
+  const condition = visibleRuns(scope, hasStatus, afterCursor(runs.seq, filter));
   const rows = await selectOverviews(scope, condition, filter.limit + 1);
   return toPage(rows, filter, ({ run }) => run.seq);
 }
@@ -102,7 +109,7 @@ export function listRunsToPlan(db: Database): Promise<Pick<RunRow, "id" | "proje
     db,
     sql`
     select id, project_id from runs
-    where status = 'running' and exists (
+    where status in ('running', 'paused') and exists (
       select from rollouts
       where run_id = runs.id and disposition = 'pending'
         and finished_at > runs.planned_at - interval '1 minute')`,

@@ -3,7 +3,10 @@ import { owned, type Scope } from "../scope.ts";
 import { type RunRow, runPolicies, runs } from "../tables/runs.ts";
 import type { RunState } from "./find.ts";
 
-export type NewRun = Omit<RunRow, "project_id" | "seq" | "next_draw" | "planned_at" | "created_at">;
+export type NewRun = Omit<
+  RunRow,
+  "project_id" | "seq" | "deleted" | "next_draw" | "planned_at" | "created_at"
+>;
 
 /** Returns false if the name is taken. */
 export async function insertRun(scope: Scope, run: NewRun): Promise<boolean> {

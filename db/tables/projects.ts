@@ -1,4 +1,4 @@
-import { boolean, index, pgTable, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
+import { boolean, index, integer, pgTable, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
 import type { KeyScope } from "../../schemas/keys.ts";
 import { shared } from "./columns.ts";
 
@@ -11,8 +11,33 @@ export const installation = pgTable("installation", {
 
 export const projects = pgTable("projects", {
   id: text().primaryKey(),
+  ...shared.seq(),
   name: text().notNull().unique(),
+  requests_per_minute: integer(),
+  max_backlog: integer(),
+  retention_days: integer(),
   ...shared.created(),
+});
+export type ProjectRow = typeof projects.$inferSelect;
+
+/** Apart from `projects`, because every request to a limited project writes it. */
+export const requestRates = pgTable(
+  "request_rates",
+  {
+    ...shared.project(),
+    allowance: text().$type<"learner" | "other">().notNull(),
+    /** When the requests so far will have been paid off at the project's rate. */
+    paid_at: timestamp({ withTimezone: true }).notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.project_id, table.allowance] })],
+);
+
+/** Housekeeping that one instance at a time does, a stretch at a time. */
+export const chores = pgTable("chores", {
+  name: text().primaryKey(),
+  due_at: timestamp({ withTimezone: true }).notNull(),
+  /** Where the pass that is under way goes on. */
+  cursor: text().notNull().default(""),
 });
 
 export const apiKeys = pgTable(

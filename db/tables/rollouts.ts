@@ -14,6 +14,7 @@ import type { PinnedDefinition, PinnedReward } from "../../schemas/definitions.t
 import type { OnTruncation, PinnedRecipe } from "../../schemas/recipe.ts";
 import type { Disposition, RolloutStatus } from "../../schemas/rollout.ts";
 import type { FinishReason, Sampling } from "../../schemas/sampling.ts";
+import type { Trace } from "../../schemas/trace.ts";
 import type { BlobRange } from "../blobs/store.ts";
 import { shared } from "./columns.ts";
 
@@ -29,10 +30,11 @@ export interface RolloutSpec {
   sampling: Sampling & { seed: number };
   on_truncation: OnTruncation;
   timeout_seconds: number;
+  trace: Trace | null;
 }
 
 /** Whether a finished rollout can train, or why not. The planning step acts on it. */
-export type Verdict = "trainable" | "filtered" | "unscored" | "failed" | "abandoned";
+export type Verdict = "trainable" | "filtered" | "unscored" | "failed" | "abandoned" | "cancelled";
 
 /** One trajectory's part in training. */
 export interface TrainingEntry {
@@ -44,6 +46,13 @@ export interface TrainingEntry {
   loss_tokens: number;
   truncated: boolean;
 }
+
+// Queries use these as they are, so that Postgres matches them to the indexes below.
+export const IS_UNFINISHED = sql`finished_at is null`;
+/** A project's queue is made of lanes: one for each run, and one for each set of needs. */
+export const LANE = sql`coalesce(run_id, needs::text)`;
+export const IS_RELEASABLE = sql`finished_at is not null and released_at is null
+  and cited_by is null and disposition is distinct from 'pending'`;
 
 export const rollouts = pgTable(
   "rollouts",
@@ -88,11 +97,21 @@ export const rollouts = pgTable(
 
     ...shared.created(),
     finished_at: timestamp({ withTimezone: true }),
+    /** The logs and reports that need it kept. Null if there are none. */
+    cited_by: jsonb().$type<string[]>(),
+    /** When retention took its trajectories. */
+    released_at: timestamp({ withTimezone: true }),
   },
   (table) => [
     index("rollouts_claimable")
-      .on(table.available_at, table.seq)
-      .where(sql`status in ('queued', 'running')`),
+      .on(table.project_id, LANE, table.available_at, table.seq)
+      .where(IS_UNFINISHED),
+    index("rollouts_releasable")
+      .on(table.project_id, table.run_id, table.finished_at)
+      .where(IS_RELEASABLE),
+    index("rollouts_cited").on(table.run_id).where(sql`cited_by is not null`),
+    index("rollouts_record_blob").on(sql`(record->>'key')`).where(sql`record is not null`),
+    index("rollouts_journal_blob").on(sql`(journal->>'key')`).where(sql`journal is not null`),
     index("rollouts_pending").on(table.run_id).where(sql`disposition = 'pending'`),
     index("rollouts_awaiting_redraw").on(table.run_id, table.seq).where(sql`awaits_redraw`),
     index("rollouts_of_run").on(table.run_id, table.seq),

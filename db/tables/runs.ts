@@ -10,7 +10,6 @@ import {
   primaryKey,
   text,
   timestamp,
-  unique,
   uniqueIndex,
 } from "drizzle-orm/pg-core";
 import type {
@@ -20,6 +19,7 @@ import type {
   RunSettings,
   RunStatus,
 } from "../../schemas/run.ts";
+import type { Trace } from "../../schemas/trace.ts";
 import type { BlobRange } from "../blobs/store.ts";
 import { shared } from "./columns.ts";
 import type { Need, TrainingEntry } from "./rollouts.ts";
@@ -27,6 +27,7 @@ import type { Need, TrainingEntry } from "./rollouts.ts";
 /** Why the next batch is slow to fill. */
 export interface Setbacks {
   filtered_since_batch: number;
+  stale_since_batch: number;
   /** Rollouts in a row that failed or went unscored. */
   failure_streak: number;
   last_cause: string | null;
@@ -49,10 +50,18 @@ export const runs = pgTable(
     /** Over the rollouts that are no longer pending. */
     totals: jsonb().$type<RunCounts>().notNull(),
     setbacks: jsonb().$type<Setbacks>().notNull(),
+    trace: jsonb().$type<Trace>(),
+    /** No request sees it, and the sweep is removing its rollouts. */
+    deleted: boolean().notNull().default(false),
     planned_at: timestamp({ withTimezone: true }).notNull().defaultNow(),
     ...shared.created(),
   },
-  (table) => [unique().on(table.project_id, table.name), index().on(table.status)],
+  (table) => [
+    uniqueIndex("runs_named").on(table.project_id, table.name).where(sql`not deleted`),
+    index("runs_deleted").on(table.seq).where(sql`deleted`),
+    index().on(table.status),
+    index().on(table.seq),
+  ],
 );
 export type RunRow = typeof runs.$inferSelect;
 
@@ -77,6 +86,8 @@ export const runPolicies = pgTable(
     sealed_steps: integer().notNull().default(0),
     /** The first step that is not acknowledged. */
     next_step: integer().notNull().default(0),
+    /** Retention has taken the data of the batches before this step. */
+    released_steps: integer().notNull().default(0),
     lease: text(),
     learner: text(),
     lease_seconds: doublePrecision().notNull().default(0),
@@ -106,6 +117,7 @@ export const batches = pgTable(
     manifest: jsonb().$type<BatchPart[]>().notNull(),
     statistics: jsonb().$type<BatchStatistics>().notNull(),
     abandoned: boolean().notNull().default(false),
+    released: boolean().notNull().default(false),
     sealed_at: timestamp({ withTimezone: true }).notNull().defaultNow(),
     acknowledged_at: timestamp({ withTimezone: true }),
     learner_metrics: jsonb().$type<LearnerMetrics>(),
@@ -114,6 +126,7 @@ export const batches = pgTable(
     uniqueIndex("batches_of_step")
       .on(table.run_id, table.policy, table.step)
       .where(sql`not abandoned`),
+    index().on(table.run_id, table.abandoned),
   ],
 );
 export type BatchRow = typeof batches.$inferSelect;

@@ -1,3 +1,4 @@
+import { sql } from "drizzle-orm";
 import {
   bigint,
   boolean,
@@ -35,11 +36,14 @@ export const policyVersions = pgTable(
     /** What an embedded sampler loads. An external version keeps those of the one before. */
     weights: jsonb().$type<Weights>(),
     abandoned: boolean().notNull().default(false),
+    /** Retention has taken its weights. */
+    released: boolean().notNull().default(false),
     ...shared.created(),
   },
   (table) => [
     primaryKey({ columns: [table.project_id, table.policy, table.version] }),
     index().on(table.run_id, table.steps_done),
+    index("policy_versions_weights").on(sql`(weights->>'uri')`),
   ],
 );
 export type PolicyVersionRow = typeof policyVersions.$inferSelect;
@@ -68,7 +72,7 @@ export const files = pgTable(
     sha256: text().notNull(),
     ...shared.created(),
   },
-  (table) => [index().on(table.run_id)],
+  (table) => [index().on(table.run_id), index().on(table.blob_key)],
 );
 export type FileRow = typeof files.$inferSelect;
 

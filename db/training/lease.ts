@@ -1,7 +1,7 @@
-import { eq, sql } from "drizzle-orm";
+import { eq, getTableColumns, sql } from "drizzle-orm";
 import { secondsFromNow } from "../database.ts";
 import { owned, type Scope } from "../scope.ts";
-import { type RunPolicyRow, runPolicies } from "../tables/runs.ts";
+import { type RunPolicyRow, type RunRow, runPolicies, runs } from "../tables/runs.ts";
 
 export interface Grant {
   lease: string;
@@ -18,6 +18,8 @@ export async function grantLease(scope: Scope, runId: string, grant: Grant): Pro
     .where(owned(scope, runPolicies, eq(runPolicies.run_id, runId)));
 }
 
+export type Standing = RunPolicyRow & Pick<RunRow, "status" | "deleted">;
+
 /**
  * Extends a lease by its own length, and returns the run's progress; undefined if the lease was
  * replaced. One that ran out but that nobody took is still good.
@@ -26,11 +28,13 @@ export async function extendLease(
   scope: Scope,
   runId: string,
   lease: string,
-): Promise<RunPolicyRow | undefined> {
+): Promise<Standing | undefined> {
+  const isHeld = [eq(runPolicies.run_id, runId), eq(runPolicies.lease, lease)];
   const [progress] = await scope.db
     .update(runPolicies)
     .set({ lease_expires_at: sql`now() + make_interval(secs => ${runPolicies.lease_seconds})` })
-    .where(owned(scope, runPolicies, eq(runPolicies.run_id, runId), eq(runPolicies.lease, lease)))
-    .returning();
+    .from(runs)
+    .where(owned(scope, runPolicies, ...isHeld, eq(runs.id, runId)))
+    .returning({ ...getTableColumns(runPolicies), status: runs.status, deleted: runs.deleted });
   return progress;
 }

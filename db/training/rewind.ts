@@ -65,30 +65,3 @@ export async function abandonBatchesFrom(
   );
   return rows.length;
 }
-
-/**
- * Gives up the pending rollouts that were sampled from weights later than `stepsDone`, and cancels
- * the unfinished ones, which would be too old for the steps that they were admitted for.
- */
-export async function abandonPendingRollouts(
-  scope: Scope,
-  runId: string,
-  stepsDone: number,
-): Promise<void> {
-  await scope.db.execute(sql`
-    with affected as (
-      select id from rollouts
-      where run_id = ${runId} and disposition = 'pending'
-        and (finished_at is null or steps_done > ${stepsDone})
-      order by id
-      for update
-    )
-    update rollouts set
-      verdict = 'abandoned',
-      status = case when finished_at is null then 'cancelled' else status end,
-      error_code = case when finished_at is null then 'rewound' else error_code end,
-      cause = case when finished_at is null then 'The run was rewound.' else cause end,
-      journal = null,
-      finished_at = coalesce(finished_at, now())
-    from affected where rollouts.id = affected.id`);
-}

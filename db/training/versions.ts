@@ -9,7 +9,7 @@ import { type PolicyVersionRow, policyVersions, versionCounters } from "../table
 
 export type NewVersion = Omit<
   PolicyVersionRow,
-  "project_id" | "version" | "abandoned" | "created_at"
+  "project_id" | "version" | "abandoned" | "released" | "created_at"
 >;
 export type VersionOfRun = PolicyVersionRow & { run_name: string };
 
@@ -59,6 +59,7 @@ export async function findNewestVersion(
   const isUsable = [
     eq(policyVersions.definition_version, policy.version),
     eq(policyVersions.abandoned, false),
+    eq(policyVersions.released, false),
   ];
   const [row] = await selectVersions(scope, policy.name, isUsable, { order: desc });
   return row;

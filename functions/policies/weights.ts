@@ -50,6 +50,10 @@ export async function requireUsableVersion(
       `${field}: a rewind abandoned ${version}. ${remedy}`,
     );
   }
+  if (found.released) {
+    const detail = `${field}: retention has released the weights of ${version}. ${remedy}`;
+    throw new Problem(400, "version_gone", detail);
+  }
   if (found.definition_version !== policy.version) {
     throw invalid(`${field}: ${version} was trained before the policy's model changed. ${remedy}`);
   }

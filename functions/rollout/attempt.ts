@@ -18,6 +18,8 @@ const MAX_ATTEMPTS = 3;
 const MAX_LOST_LEASES = 10;
 const MAX_COMMIT_TRIES = 30;
 
+type Ending = "succeeded" | "failed" | "retried" | "suspended" | "lease_lost" | "not_stored";
+
 class TimedOut extends Error {}
 
 function codeOf(error: unknown): string {
@@ -66,19 +68,30 @@ export class Attempt {
   }
 
   async run(definitions: DefinitionCache): Promise<void> {
+    let ending: Ending = "not_stored";
+    try {
+      ending = await this.#runToEnd(definitions);
+    } finally {
+      this.#platform.metrics.attempts.observe({ ending }, (Date.now() - this.startedAt) / 1000);
+    }
+  }
+
+  async #runToEnd(definitions: DefinitionCache): Promise<Ending> {
     const { id, failed_attempts } = this.claim;
     let conclusion: Conclusion;
     try {
       conclusion = await this.#drive(definitions);
     } catch (error) {
-      if (this.#isLeaseLost) return;
+      if (this.#isLeaseLost) return "lease_lost";
       if (this.#interruption.signal.aborted) return this.#release(null);
       // A Problem is a fault of the request, which another attempt would meet again.
       const isFinal = error instanceof Problem || failed_attempts + 1 >= MAX_ATTEMPTS;
       if (!isFinal) return this.#release(causeOf(error));
       conclusion = concludeFailed(id, codeOf(error), causeOf(error));
+      this.#platform.log("warn", "A rollout failed.", { id, cause: causeOf(error) });
     }
     await this.#commit(conclusion);
+    return conclusion.record === null ? "failed" : "succeeded";
   }
 
   async #drive(definitions: DefinitionCache): Promise<Conclusion> {
@@ -102,13 +115,14 @@ export class Attempt {
     );
   }
 
-  async #release(cause: string | null): Promise<void> {
+  async #release(cause: string | null): Promise<Ending> {
     const { db, log } = this.#platform;
     const { id, failed_attempts } = this.claim;
     if (cause !== null) log("warn", "A rollout failed and will be retried.", { id, cause });
     await this.checkpoint();
     const delaySeconds = cause === null ? 0 : backoffMs(failed_attempts + 1, 500, 30_000) / 1000;
     await releaseRollout(db, this.claim, { delaySeconds, cause: cause && storable(cause) });
+    return cause === null ? "suspended" : "retried";
   }
 
   /** Sampled tokens are dear, so they are held through an outage of the database or the blobs. */

@@ -5,6 +5,7 @@ import { newId, newSeed } from "../../schemas/ids.ts";
 import { invalid } from "../../schemas/problem.ts";
 import type { CreateRollout } from "../../schemas/rollout.ts";
 import { toTask } from "../../schemas/task.ts";
+import type { Trace } from "../../schemas/trace.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
 import type { Context } from "../platform.ts";
 import { needsOf } from "../policies/backend.ts";
@@ -18,6 +19,7 @@ import { pinRewards } from "../rewards/rewards.ts";
 export async function prepareRollout(
   { platform, scope }: Context,
   request: CreateRollout,
+  trace: Trace | null,
 ): Promise<NewRollout> {
   const policy = await requireDefinition(scope, "policy", { name: request.policy }, "policy");
   const rewards = await pinRewards(scope, request.rewards);
@@ -51,6 +53,7 @@ export async function prepareRollout(
       sampling: { ...request.sampling, seed: request.sampling.seed ?? newSeed() },
       on_truncation: "score",
       timeout_seconds: request.timeout_seconds,
+      trace,
     },
   };
 }

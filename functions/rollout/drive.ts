@@ -1,10 +1,11 @@
 import type { Claim } from "../../db/rollouts/claim.ts";
 import type { Definition } from "../../db/tables/definitions.ts";
 import type { DefinitionKind, PinnedDefinition } from "../../schemas/definitions.ts";
+import { Problem } from "../../schemas/problem.ts";
 import { deriveSeed, seededRandom } from "../../schemas/random.ts";
 import type { Task } from "../../schemas/task.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
-import { type Context, contextOf, type Platform } from "../platform.ts";
+import { type Context, contextOf, type Platform, withTrace } from "../platform.ts";
 import { openBackend } from "../policies/backend.ts";
 import { composeRecipe } from "../recipes/resolve.ts";
 import { openScorer } from "../rewards/rewards.ts";
@@ -38,9 +39,14 @@ export interface Drive {
 }
 
 /** Runs a claimed rollout's plan in memory. It writes nothing. */
-export async function driveRollout(platform: Platform, drive: Drive): Promise<Conclusion> {
+export async function driveRollout(untraced: Platform, drive: Drive): Promise<Conclusion> {
   const { claim, journal, definitions, signal } = drive;
   const { spec } = claim;
+  if (claim.is_version_gone) {
+    const detail = `Version ${claim.policy_version} of the policy was deleted. Ask for another.`;
+    throw new Problem(410, "version_gone", detail);
+  }
+  const platform = withTrace(untraced, spec.trace);
   const context = contextOf(platform, claim.project_id);
   const task: Task = JSON.parse(claim.task);
   const recipe = composeRecipe(platform.presets, spec.recipe);

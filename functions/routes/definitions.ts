@@ -101,6 +101,7 @@ const policyRoutes = [
           format: "base",
           uri: null,
           abandoned: false,
+          released: false,
           created_at,
         };
       }

@@ -1,10 +1,10 @@
 import { mapPage } from "../../db/paging.ts";
-import { insertKey, insertProject, listKeys, revokeKey } from "../../db/projects.ts";
+import { insertKey, listKeys, revokeKey } from "../../db/projects.ts";
 import type { Scope } from "../../db/scope.ts";
 import type { ApiKeyRow } from "../../db/tables/projects.ts";
 import { PageQuery, pageOf } from "../../schemas/common.ts";
-import { ApiKey, CreateKey, CreateProject, NewApiKey, NewProject } from "../../schemas/keys.ts";
-import { notFound, Problem } from "../../schemas/problem.ts";
+import { ApiKey, CreateKey, NewApiKey } from "../../schemas/keys.ts";
+import { notFound } from "../../schemas/problem.ts";
 import { newApiKey } from "../auth.ts";
 import { sha256Of } from "../hash.ts";
 import { once } from "./idempotency.ts";
@@ -18,35 +18,12 @@ function viewKey({ id, name, scope, created_at, revoked_at }: ApiKeyRow): ApiKey
   return { id, name, scope, ...times };
 }
 
-async function createKey(scope: Scope, request: CreateKey): Promise<NewApiKey> {
+export async function createKey(scope: Scope, request: CreateKey): Promise<NewApiKey> {
   const key = newApiKey();
   return { ...viewKey(await insertKey(scope, { ...request, sha256: sha256Of(key) })), key };
 }
 
-async function createProject({ db }: Scope, name: string): Promise<NewProject> {
-  const projectId = await insertProject(db, name);
-  if (projectId === null) {
-    throw new Problem(
-      409,
-      "name_taken",
-      `name: there is already a project "${name}". Pick another.`,
-    );
-  }
-  const { key } = await createKey({ db, projectId }, { name: "first", scope: "admin" });
-  return { name, key };
-}
-
 export const keyRoutes: Route[] = [
-  route({
-    method: "post",
-    path: "/v1/projects",
-    summary: "Create a project and its admin key",
-    access: "operator",
-    body: CreateProject,
-    replies: { 201: NewProject },
-    handle: (request) =>
-      once(request, { commit: ({ scope }) => createProject(scope, request.body.name) }),
-  }),
   route({
     method: "post",
     path: "/v1/keys",

@@ -22,7 +22,7 @@ import {
   RewindRequest,
   ShardQuery,
 } from "../../schemas/learner.ts";
-import { notFound } from "../../schemas/problem.ts";
+import { notFound, Problem } from "../../schemas/problem.ts";
 import { toResponseBody } from "../streams.ts";
 import { shardReader } from "../training/batch-data.ts";
 import { acknowledge, awaitBatch } from "../training/batches.ts";
@@ -73,6 +73,10 @@ export const learnerRoutes: Route[] = [
     async handle({ platform, scope, param, query, raw }) {
       const batch = await findBatch(scope, param("id"));
       if (!batch) throw notFound("batch", param("id"));
+      if (batch.released) {
+        const detail = "Retention has released this batch's data. Its metrics remain in the run.";
+        throw new Problem(410, "released", detail);
+      }
       const read = shardReader(platform.blobs, batch.manifest, query);
       const isBinary = raw.headers.get("accept")?.includes(SAFETENSORS_TYPE);
       const encoded = isBinary ? encodeBatchAsSafetensors(read) : encodeBatchAsJson(read());

@@ -1,6 +1,7 @@
 import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import { z } from "zod";
 import manifest from "../../package.json" with { type: "json" };
+import { NoFields } from "../../schemas/common.ts";
 import { ProblemBody } from "../../schemas/problem.ts";
 import type { Content, Route } from "./route.ts";
 
@@ -44,7 +45,7 @@ function operationOf(route: Route): RouteConfig {
     request: {
       params: z.object(Object.fromEntries(names.map((name) => [name, z.string()]))),
       query: route.query as z.ZodObject | undefined,
-      body: body && { required: true, content: mediaTypesOf(body) },
+      body: body && { required: body !== NoFields, content: mediaTypesOf(body) },
     },
     responses: responsesOf(route),
   };

@@ -5,6 +5,7 @@ import { WaitQuery } from "../../schemas/common.ts";
 import { notFound } from "../../schemas/problem.ts";
 import { CreateRollout, isFinal, Rollout, Trajectory } from "../../schemas/rollout.ts";
 import { TrajectoryTokens } from "../../schemas/sequence.ts";
+import { checkBacklog } from "../quotas.ts";
 import { enqueue, prepareRollout } from "../rollout/create.ts";
 import { viewRollout, viewTokens, viewTrajectory } from "../rollout/view.ts";
 import { waitFor } from "../signals.ts";
@@ -43,8 +44,9 @@ export const rolloutRoutes: Route[] = [
     replies: { 200: Rollout, 202: Rollout },
     async handle(request) {
       const id = await once(request, {
-        prepare: () => prepareRollout(request, request.body),
+        prepare: () => prepareRollout(request, request.body, request.trace),
         async commit(context, rollout) {
+          await checkBacklog(context.scope);
           await enqueue(context, [rollout]);
           return rollout.id;
         },

@@ -1,16 +1,20 @@
 // A route is declared once; its validation, its access check and its OpenAPI entry follow.
 import type { Context as HonoContext } from "hono";
-import { z } from "zod";
-import { storable } from "../../schemas/common.ts";
+import type { z } from "zod";
+import { NoFields, storable } from "../../schemas/common.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 import { invalid } from "../../schemas/problem.ts";
+import { type Trace, traceOf } from "../../schemas/trace.ts";
 import { validate } from "../../schemas/validate.ts";
-import { type Access, authenticate, authorize } from "../auth.ts";
-import { contextOf, type Platform } from "../platform.ts";
+import { type Access, authenticate, authorize, type Caller } from "../auth.ts";
+import { contextOf, type Platform, withTrace } from "../platform.ts";
+import { checkRate } from "../quotas.ts";
 import { parseJsonBody, readBody } from "./body.ts";
 import type { Incoming } from "./idempotency.ts";
 
 export interface ApiRequest<Body, Query> extends Incoming {
+  caller: Caller;
+  trace: Trace | null;
   param(name: string): string;
   query: Query;
   body: Body;
@@ -34,33 +38,47 @@ export interface Route<Body = unknown, Query = unknown> {
   handle(request: ApiRequest<Body, Query>): Promise<object>;
 }
 
+export interface AppEnv {
+  Bindings: { platform: Platform };
+  /** What became known of a request, for its log line. */
+  Variables: { route?: Route; projectId?: string };
+}
+
 /** Infers the handler's types from the schemas. */
 export function route<Body, Query>(declaration: Route<Body, Query>): Route {
   return declaration;
 }
 
-const NoQuery = z.strictObject({});
-
-export async function serve(
-  platform: Platform,
-  declared: Route,
-  hono: HonoContext,
-): Promise<Response> {
+export async function serve(declared: Route, hono: HonoContext<AppEnv>): Promise<Response> {
+  const { platform } = hono.env;
+  const { raw } = hono.req;
+  hono.set("route", declared);
   const caller = await authenticate(platform, hono.req.header("authorization"));
+  hono.set("projectId", caller.projectId);
+  const trace = traceOf(raw.headers);
+  const context = contextOf(withTrace(platform, trace), caller.projectId);
+  await checkRate(context.scope, caller);
   authorize(caller, declared.access);
 
   const params = hono.req.param() as Record<string, string>;
   if (Object.values(params).some((value) => storable(value) !== value)) {
     throw invalid("The path holds a NUL. Remove it.");
   }
-  const { raw } = hono.req;
-  const query = validate(declared.query ?? NoQuery, { ...hono.req.query() }, "The query");
+  const query = validate(declared.query ?? NoFields, { ...hono.req.query() }, "The query");
   const content = declared.body ? await readBody(raw, LIMITS.jsonBodyBytes) : new Uint8Array();
   const body = declared.body && validate(declared.body, parseJsonBody(content), "The body");
 
   const param = (name: string): string => params[name] ?? "";
-  const context = contextOf(platform, caller.projectId);
-  const reply = await declared.handle({ ...context, raw, content, param, query, body });
+  const reply = await declared.handle({
+    ...context,
+    caller,
+    trace,
+    raw,
+    content,
+    param,
+    query,
+    body,
+  });
   if (reply instanceof Response) return reply;
   return Response.json(reply, { status: Number(Object.keys(declared.replies)[0]) });
 }

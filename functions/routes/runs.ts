@@ -4,12 +4,8 @@ import { listBatchHeaders } from "../../db/runs/batches.ts";
 import { listEvents } from "../../db/runs/events.ts";
 import { listRuns } from "../../db/runs/find.ts";
 import { listVersions } from "../../db/training/versions.ts";
-import { SAFETENSORS_TYPE } from "../../schemas/batch-data.ts";
 import { PageQuery, pageOf } from "../../schemas/common.ts";
-import { Feed, FeedReply } from "../../schemas/feed.ts";
-import { decodeFeedSafetensors } from "../../schemas/feed-safetensors.ts";
 import { PolicyVersion } from "../../schemas/learner.ts";
-import { LIMITS } from "../../schemas/limits.ts";
 import { notFound } from "../../schemas/problem.ts";
 import { Rollout, RolloutSummary } from "../../schemas/rollout.ts";
 import {
@@ -21,14 +17,12 @@ import {
   RunsQuery,
   StepMetrics,
 } from "../../schemas/run.ts";
-import { validate } from "../../schemas/validate.ts";
+import { checkBacklog } from "../quotas.ts";
 import { summarizeRollout, viewRollout } from "../rollout/view.ts";
 import { changeRewards, prepareRun, startRun } from "../runs/create.ts";
-import { commitFeed, prepareFeed } from "../runs/feed.ts";
 import { requireRun } from "../runs/lookup.ts";
 import { viewRun, viewRunNamed, viewStepMetrics } from "../runs/view.ts";
 import { viewVersion } from "../training/publish.ts";
-import { parseJsonBody, readBody } from "./body.ts";
 import { once } from "./idempotency.ts";
 import { type Route, route } from "./route.ts";
 
@@ -42,8 +36,9 @@ export const runRoutes: Route[] = [
     replies: { 201: Run },
     handle: (request) =>
       once(request, {
-        prepare: () => prepareRun(request, request.body),
+        prepare: () => prepareRun(request, request.body, request.trace),
         async commit(context, run) {
+          await checkBacklog(context.scope);
           await startRun(context, run);
           return viewRunNamed(context.scope, run.name);
         },
@@ -143,28 +138,6 @@ export const runRoutes: Route[] = [
       const rollout = await findRunRollout(scope, run.id, param("id"));
       if (!rollout) throw notFound("rollout", param("id"));
       return viewRollout(request, rollout);
-    },
-  }),
-  route({
-    method: "post",
-    path: "/v1/runs/{name}/rollouts",
-    summary: "Feed finished rollouts to a run that has no dataset",
-    access: "write",
-    rawBody: {
-      "application/json": Feed,
-      [SAFETENSORS_TYPE]: "The same, with the arrays as tensors.",
-    },
-    replies: { 200: FeedReply },
-    async handle(request) {
-      const isBinary = request.raw.headers.get("content-type")?.startsWith(SAFETENSORS_TYPE);
-      const limit = isBinary ? LIMITS.safetensorsBodyBytes : LIMITS.jsonBodyBytes;
-      const content = await readBody(request.raw, limit);
-      const feed = isBinary
-        ? decodeFeedSafetensors(content)
-        : validate(Feed, parseJsonBody(content), "The body");
-      const prepare = (): ReturnType<typeof prepareFeed> =>
-        prepareFeed(request, request.param("name"), feed);
-      return once({ ...request, content }, { prepare, commit: commitFeed });
     },
   }),
 ];

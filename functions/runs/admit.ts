@@ -50,6 +50,7 @@ function rolloutOf(run: RunRow, { taskIndex, n }: Draw, seed: number): NewRollou
       sampling: { ...sampling, seed: deriveSeed(sampling.seed ?? settings.seed, seed) },
       on_truncation: settings.on_truncation,
       timeout_seconds: settings.timeout_seconds,
+      trace: run.trace,
     },
   };
 }
@@ -68,7 +69,7 @@ export async function admitRollouts(
   const { rollouts_per_batch, n, seed } = run.settings;
   const openBatches = Math.min(admissionHorizon(state) - progress.sealed_steps, MAX_OPEN_BATCHES);
   const capacity = openBatches * rollouts_per_batch - openCount;
-  if (run.task_set === null || capacity <= 0) return;
+  if (run.status !== "running" || run.task_set === null || capacity <= 0) return;
 
   const { abandoned } = run.totals.rollouts;
   const redraws = abandoned > 0 ? await takeRedraws(context.scope, run.id, capacity) : [];

@@ -4,6 +4,7 @@ import type { PinnedReward, PolicySpec } from "../../schemas/definitions.ts";
 import { newId, newSeed } from "../../schemas/ids.ts";
 import { invalid, Problem } from "../../schemas/problem.ts";
 import type { CreateRun, PatchRun, RunCounts } from "../../schemas/run.ts";
+import type { Trace } from "../../schemas/trace.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
 import type { Context } from "../platform.ts";
 import { needsOf } from "../policies/backend.ts";
@@ -28,6 +29,7 @@ function emptyTotals(): RunCounts {
       unscored: 0,
       failed: 0,
       abandoned: 0,
+      cancelled: 0,
     },
     failures: {},
   };
@@ -70,6 +72,7 @@ function checkLogprobsMode(policy: PolicySpec, { sampling }: CreateRun): void {
 export async function prepareRun(
   { platform, scope }: Context,
   request: CreateRun,
+  trace: Trace | null,
 ): Promise<NewRun> {
   checkChoices(request);
   const { name, policy: policyName, dataset: datasetName, ...chosen } = request;
@@ -96,8 +99,14 @@ export async function prepareRun(
     needs: policy ? needsOf(policy.spec) : [],
     task_set: dataset?.spec.task_set ?? null,
     task_count: dataset?.spec.tasks ?? 0,
+    trace,
     totals: emptyTotals(),
-    setbacks: { filtered_since_batch: 0, failure_streak: 0, last_cause: null },
+    setbacks: {
+      filtered_since_batch: 0,
+      stale_since_batch: 0,
+      failure_streak: 0,
+      last_cause: null,
+    },
     settings: {
       ...chosen,
       policy: policy?.name ?? null,

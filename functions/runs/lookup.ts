@@ -13,6 +13,7 @@ export async function requireRun(
   return state;
 }
 
-export function runOver({ name, settings }: RunRow): Problem {
-  return new Problem(410, "run_over", `The run "${name}" ends after ${settings.steps} steps.`);
+export function runOver({ name, status, settings }: RunRow): Problem {
+  const why = status === "cancelled" ? "was cancelled" : `ends after ${settings.steps} steps`;
+  return new Problem(410, "run_over", `The run "${name}" ${why}.`);
 }

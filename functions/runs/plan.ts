@@ -66,7 +66,9 @@ function decide({ run, progress }: RunState, pending: PendingRollout[]): Decisio
   while (steps === null || progress.sealed_steps < steps) {
     const step = progress.sealed_steps;
     for (const rollout of open) {
-      if (rollout.isReady && isStale(rollout, step, rules)) settle(rollout, "stale");
+      if (!rollout.isReady || !isStale(rollout, step, rules)) continue;
+      settle(rollout, "stale");
+      run.setbacks.stale_since_batch++;
     }
     const chosen = chooseBatch(open, step, rules);
     for (const rollout of chosen ?? []) settle(rollout, "batched", step);
@@ -75,6 +77,7 @@ function decide({ run, progress }: RunState, pending: PendingRollout[]): Decisio
     selections.push({ step, rolloutIds: chosen.map(({ id }) => id) });
     progress.sealed_steps++;
     run.setbacks.filtered_since_batch = 0;
+    run.setbacks.stale_since_batch = 0;
   }
   return { settlements: [...settlements.values()], selections, openCount: open.length };
 }

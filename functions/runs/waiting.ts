@@ -1,29 +1,57 @@
 import type { RunOverview } from "../../db/runs/find.ts";
+import { isOver } from "../../schemas/run.ts";
 import { admissionHorizon, pauseSeconds } from "./admit.ts";
 
 /** Longer than a healthy instance takes to claim. */
 const UNCLAIMED_SECONDS = 2;
+const NO_LEARNER = "No learner holds the lease. Start one: rollyard learn.";
 
 function forLearner({ progress, leaseSecondsLeft }: RunOverview): string {
   const batch = `the batch of step ${progress.next_step}`;
-  if (leaseSecondsLeft > 0) {
-    return `learner: ${JSON.stringify(progress.learner)} has not yet acknowledged ${batch}.`;
-  }
-  return `learner: ${batch} is ready, and no learner holds the lease. Start one: rollyard learn.`;
+  if (leaseSecondsLeft <= 0) return `learner: ${batch} is ready. ${NO_LEARNER}`;
+  return `learner: ${JSON.stringify(progress.learner)} has not yet acknowledged ${batch}.`;
 }
 
-function forRollouts({ run, progress, pending }: RunOverview): string {
-  const { filtered_since_batch: filtered, failure_streak: failures, last_cause } = run.setbacks;
-  const ready = pending.count - pending.queued - pending.running;
+/** The fewest steps that weights must have seen for their rollouts to enter the next batch. */
+function oldestUsable({ run, progress }: RunOverview): number {
+  return progress.sealed_steps - (run.settings.max_staleness ?? progress.sealed_steps);
+}
+
+function forWeights(overview: RunOverview): string {
+  const needed = `a version with steps_done ${oldestUsable(overview)} or more`;
+  const cause = `weights: step ${overview.progress.sealed_steps} needs the learner to publish ${needed}.`;
+  return overview.leaseSecondsLeft > 0 ? cause : `${cause} ${NO_LEARNER}`;
+}
+
+function forInstance({ run, pending }: RunOverview): string {
+  const kind = run.needs.length > 0 ? `Node instance with ${run.needs.join(", ")}` : "worker";
+  return `instance: ${pending.queued} rollouts are queued, and no ${kind} is free to take them.`;
+}
+
+function whatComesNext({ run, pending }: RunOverview): string {
+  if (run.task_set === null) return `Feed more to POST /v1/runs/${run.name}/rollouts.`;
+  const underWay = `${pending.running} are running and ${pending.queued} queued.`;
+  const isHeldOpen = pending.ready >= run.settings.rollouts_per_batch && pending.running > 0;
+  return isHeldOpen ? `${underWay} It waits for older ones, lest they go stale.` : underWay;
+}
+
+function forRollouts(overview: RunOverview): string {
+  const { run, progress, pending } = overview;
+  const { filtered_since_batch: filtered, stale_since_batch: stale } = run.setbacks;
+  const { failure_streak: failures, last_cause } = run.setbacks;
+  const needed = run.settings.rollouts_per_batch;
   const sentences = [
-    `rollouts: step ${progress.sealed_steps} needs ${run.settings.rollouts_per_batch}, and ${ready} are ready.`,
-    run.task_set === null
-      ? `Feed more to POST /v1/runs/${run.name}/rollouts.`
-      : `${pending.running} are running and ${pending.queued} queued.`,
+    `rollouts: step ${progress.sealed_steps} needs ${needed}, and ${pending.ready} are ready.`,
+    whatComesNext(overview),
   ];
   if (filtered > 0) sentences.push(`The recipe has filtered out ${filtered} since the last batch.`);
-  if (failures > 0)
+  if (stale > 0) {
+    const usable = `weights that had seen ${oldestUsable(overview)} steps or more`;
+    sentences.push(`${stale} were dropped as stale: this step takes those from ${usable}.`);
+  }
+  if (failures > 0) {
     sentences.push(`The last ${failures} failed or had no score.`, last_cause ?? "");
+  }
   if (pending.retry_cause) sentences.push(`Some are being retried. ${pending.retry_cause}`);
   return sentences.join(" ").trim();
 }
@@ -31,22 +59,18 @@ function forRollouts({ run, progress, pending }: RunOverview): string {
 /** What the run's next step is held up by, as "cause: sentence"; null when the run is over. */
 export function waitingOn(overview: RunOverview): string | null {
   const { run, progress, pending } = overview;
-  if (run.status !== "running") return null;
+  if (isOver(run.status)) return null;
+  if (run.status === "paused") return `paused: POST /v1/runs/${run.name}/resume to go on.`;
   if (progress.next_step < progress.sealed_steps) return forLearner(overview);
   if (run.task_set === null) return forRollouts(overview);
 
-  const step = progress.sealed_steps;
-  if (admissionHorizon(overview) <= step) {
-    const needed = step - (run.settings.max_staleness ?? 0);
-    return `weights: step ${step} needs the learner to publish a version with steps_done ${needed} or more.`;
+  if (admissionHorizon(overview) <= progress.sealed_steps) return forWeights(overview);
+  if (pending.unclaimed_seconds > UNCLAIMED_SECONDS && pending.running === 0) {
+    return forInstance(overview);
   }
   if (pauseSeconds(run) > 0) {
     const { failure_streak, last_cause } = run.setbacks;
     return `failures: the last ${failure_streak} rollouts failed or had no score. ${last_cause}`;
-  }
-  if (pending.unclaimed_seconds > UNCLAIMED_SECONDS && pending.running === 0) {
-    const needs = run.needs.join(", ");
-    return `instance: ${pending.queued} rollouts are queued, and no instance with ${needs} is free.`;
   }
   return forRollouts(overview);
 }

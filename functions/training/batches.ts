@@ -9,6 +9,7 @@ import type { RunState } from "../../db/runs/find.ts";
 import { afterCommit } from "../../db/scope.ts";
 import type { AckReply, AckRequest, Batch, BatchRequest } from "../../schemas/learner.ts";
 import { notFound, Problem } from "../../schemas/problem.ts";
+import type { RunStatus } from "../../schemas/run.ts";
 import type { Context } from "../platform.ts";
 import { requireRun, runOver } from "../runs/lookup.ts";
 import { planRun, planRunById } from "../runs/plan.ts";
@@ -43,10 +44,12 @@ export async function awaitBatch(
   const { platform, scope } = context;
   const { run } = await requireRun(scope, { name });
   const check = async (): Promise<Batch | undefined> => {
-    const progress = await renewLease(scope, run.id, request.lease);
+    const { status, deleted, ...progress } = await renewLease(scope, run.id, request.lease);
+    if (deleted) throw notFound("run", name);
     const step = request.step ?? progress.next_step;
-    if (run.settings.steps !== null && step >= run.settings.steps) throw runOver(run);
-    if (step >= progress.sealed_steps) return undefined;
+    const isPastEnd = run.settings.steps !== null && step >= run.settings.steps;
+    if (isPastEnd || status === "cancelled") throw runOver({ ...run, status });
+    if (status === "paused" || step >= progress.sealed_steps) return undefined;
     const batch = await findBatchOfStep(scope, progress, step);
     return batch && viewBatch({ run, progress }, batch);
   };
@@ -63,13 +66,20 @@ export async function awaitBatch(
   return check();
 }
 
+function statusAt({ status, settings }: RunState["run"], step: number): RunStatus {
+  if (status === "cancelled") return status;
+  if (step === settings.steps) return "succeeded";
+  return status === "paused" ? status : "running";
+}
+
 /** Moves a locked run to `step`, which ends it or, after a rewind, reopens it. */
 export async function moveToStep(context: Context, state: RunState, step: number): Promise<void> {
   const { platform, scope } = context;
   const { run, progress } = state;
-  const status = step === run.settings.steps ? "succeeded" : "running";
-  if (status === "succeeded" && run.status !== status)
+  const status = statusAt(run, step);
+  if (status === "succeeded" && run.status !== status) {
     await addEvent(scope, run.id, "run.succeeded");
+  }
   run.status = status;
   progress.next_step = step;
   await planRun(context, state);

@@ -1,8 +1,8 @@
-import { assertFresh, newBlobKey } from "../../db/blobs/store.ts";
+import { assertFresh, LONGEST_UPLOAD_MS, newBlobKey } from "../../db/blobs/store.ts";
 import { findFiles, insertFile, insertFolder } from "../../db/files.ts";
 import type { Scope } from "../../db/scope.ts";
 import { type CreateFolder, type Folder, folderUri, type StoredFile } from "../../schemas/files.ts";
-import { newId } from "../../schemas/ids.ts";
+import { newId, timeOfId } from "../../schemas/ids.ts";
 import { Problem } from "../../schemas/problem.ts";
 import { RunningHash } from "../hash.ts";
 import type { Context } from "../platform.ts";
@@ -39,6 +39,10 @@ export async function commitFile(
   { writtenAt, ...upload }: Upload,
 ): Promise<StoredFile> {
   assertFresh({ writtenAt });
+  if (writtenAt - timeOfId(upload.blob_key) > LONGEST_UPLOAD_MS) {
+    throw new Problem(408, "upload_too_slow", "The upload took over 12 hours. Send smaller files.");
+  }
+  await requireRun(scope, { id: upload.run_id }, { lock: true });
   const id = newId("file");
   await insertFile(scope, { id, ...upload });
   return { id, bytes: upload.bytes, sha256: upload.sha256 };
@@ -49,7 +53,8 @@ export async function createFolder(
   runName: string,
   request: CreateFolder,
 ): Promise<Folder> {
-  const { run } = await requireRun(scope, { name: runName });
+  // Locked, so that retention does not take a file between here and the commit.
+  const { run } = await requireRun(scope, { name: runName }, { lock: true });
   const ids = request.files.map(({ id }) => id);
   const stored = await findFiles(scope, ids);
   const files = request.files.map(({ name, id }, index) => {

@@ -3,7 +3,7 @@ import type { RunKey, RunState } from "../../db/runs/find.ts";
 import type { Scope } from "../../db/scope.ts";
 import type { RunPolicyRow } from "../../db/tables/runs.ts";
 import { findLatestCheckpoint } from "../../db/training/checkpoints.ts";
-import { extendLease, grantLease } from "../../db/training/lease.ts";
+import { extendLease, grantLease, type Standing } from "../../db/training/lease.ts";
 import { newId } from "../../schemas/ids.ts";
 import type { Lease, LeaseRequest } from "../../schemas/learner.ts";
 import { invalid, Problem } from "../../schemas/problem.ts";
@@ -17,11 +17,7 @@ function leaseLost(): Problem {
   return new Problem(409, "lease_lost", detail);
 }
 
-export async function renewLease(
-  scope: Scope,
-  runId: string,
-  lease: string,
-): Promise<RunPolicyRow> {
+export async function renewLease(scope: Scope, runId: string, lease: string): Promise<Standing> {
   const progress = await extendLease(scope, runId, lease);
   if (!progress) throw leaseLost();
   return progress;

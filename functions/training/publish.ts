@@ -17,8 +17,9 @@ import { planRun } from "../runs/plan.ts";
 import { checkStepsDone, lockForLearner, renewLease } from "./lease.ts";
 
 export function viewVersion(row: VersionOfRun): PolicyVersion {
-  const { version, run_name: run, steps_done, format, uri, abandoned, created_at } = row;
-  return { version, run, steps_done, format, uri, abandoned, created_at: created_at.toISOString() };
+  const { version, run_name: run, steps_done, format, uri, abandoned, released } = row;
+  const created_at = row.created_at.toISOString();
+  return { version, run, steps_done, format, uri, abandoned, released, created_at };
 }
 
 function weightsIn({ format, uri }: PublishRequest): Weights | null {

@@ -1,13 +1,11 @@
+import { abandonPendingRollouts } from "../../db/rollouts/give-up.ts";
 import { addEvent } from "../../db/runs/events.ts";
-import {
-  abandonBatchesFrom,
-  abandonPendingRollouts,
-  abandonWeightsAfter,
-  moveNextStep,
-} from "../../db/training/rewind.ts";
+import { abandonBatchesFrom, abandonWeightsAfter, moveNextStep } from "../../db/training/rewind.ts";
 import { findVersionAtStep } from "../../db/training/versions.ts";
 import type { RewindReply, RewindRequest } from "../../schemas/learner.ts";
+import { Problem } from "../../schemas/problem.ts";
 import type { Context } from "../platform.ts";
+import { runOver } from "../runs/lookup.ts";
 import { moveToStep } from "./batches.ts";
 import { checkStepsDone, lockForLearner } from "./lease.ts";
 
@@ -21,7 +19,14 @@ export async function rewindRun(
   const { steps_done: step, batches } = request;
   const state = await lockForLearner(scope, { name }, request.lease);
   const { run, progress } = state;
+  if (run.status === "cancelled") throw runOver(run);
   checkStepsDone(progress, step);
+  if (step < progress.released_steps) {
+    const detail =
+      `steps_done: retention has released the steps before ${progress.released_steps}. ` +
+      "Rewind to the latest checkpoint.";
+    throw new Problem(410, "released", detail);
+  }
 
   const abandoned_versions = await abandonWeightsAfter(scope, run.id, step);
   const kept = await findVersionAtStep(scope, run.id, step);

@@ -1,0 +1,57 @@
+// Retention of what a learner uploaded. The caller holds the run's lock.
+import { sql } from "drizzle-orm";
+import { folderUri } from "../../schemas/files.ts";
+import type { Scope } from "../scope.ts";
+import { IS_UNFINISHED } from "../tables/rollouts.ts";
+import { daysAgo } from "./release-rollouts.ts";
+
+export interface Kept {
+  days: number;
+  /** No rewind can go back before this step. */
+  firstStep: number;
+}
+
+/** Spares the version that a rewind to `firstStep` would sample, all later ones, and any in use. */
+async function releaseVersions(scope: Scope, runId: string, kept: Kept): Promise<void> {
+  await scope.db.execute(sql`
+    update policy_versions set released = true, weights = null
+    where run_id = ${runId} and starts_with(weights->>'uri', ${folderUri("")})
+      and created_at < ${daysAgo(kept.days)}
+      and (abandoned or version < (
+        select max(version) from policy_versions
+        where run_id = ${runId} and not abandoned and steps_done <= ${kept.firstStep}))
+      and (policy, version) not in (
+        select settings->>'policy', (settings->>'start_version')::int from runs
+        where project_id = ${scope.projectId} and not deleted and settings->>'policy' is not null
+        union
+        select spec->'policy'->>'name', policy_version from rollouts
+        where project_id = ${scope.projectId} and ${IS_UNFINISHED} and policy_version is not null)`);
+}
+
+async function deleteCheckpoints(scope: Scope, runId: string, kept: Kept): Promise<void> {
+  await scope.db.execute(sql`
+    delete from checkpoints
+    where run_id = ${runId} and created_at < ${daysAgo(kept.days)}
+      and (abandoned or steps_done < (
+        select max(steps_done) from checkpoints
+        where run_id = ${runId} and not abandoned and steps_done <= ${kept.firstStep}))`);
+}
+
+/** Deletes the expired folders and files that no version, checkpoint or folder names. */
+async function deleteUploads(scope: Scope, runId: string, { days }: Kept): Promise<void> {
+  // A checkpoint's uri has no fixed form, so any mention counts.
+  const isExpired = sql`run_id = ${runId} and created_at < ${daysAgo(days)} and not exists (
+    select from checkpoints where run_id = ${runId} and strpos(uri, upload.id) > 0)`;
+  await scope.db.execute(sql`
+    delete from folders upload where ${isExpired} and not exists (
+      select from policy_versions where weights->>'uri' = ${folderUri("")} || upload.id)`);
+  await scope.db.execute(sql`
+    delete from files upload where ${isExpired} and id not in (
+      select jsonb_array_elements(folders.files)->>'id' from folders where run_id = ${runId})`);
+}
+
+export async function releaseWeights(scope: Scope, runId: string, kept: Kept): Promise<void> {
+  await releaseVersions(scope, runId, kept);
+  await deleteCheckpoints(scope, runId, kept);
+  await deleteUploads(scope, runId, kept);
+}

@@ -1,0 +1,59 @@
+import { type SQL, sql } from "drizzle-orm";
+import { folderUri } from "../../schemas/files.ts";
+import { type Database, query } from "../database.ts";
+import type { Scope } from "../scope.ts";
+
+/** The name of another run that starts from this one's weights, or has published them. */
+export async function findDependentRun(scope: Scope, runId: string): Promise<string | undefined> {
+  const [dependent] = await query<{ name: string }>(
+    scope.db,
+    sql`
+    select name from runs
+    where project_id = ${scope.projectId} and id <> ${runId} and not deleted and (
+      (settings->>'policy', (settings->>'start_version')::int) in (
+        select policy, version from policy_versions where run_id = ${runId})
+      or id in (
+        select policy_versions.run_id from folders
+        join policy_versions on weights->>'uri' = ${folderUri("")} || folders.id
+        where folders.run_id = ${runId}))
+    limit 1`,
+  );
+  return dependent?.name;
+}
+
+/** Hides a locked run that is over, frees its name and deletes all of it but its rollouts. */
+export async function deleteRunRows(scope: Scope, runId: string): Promise<void> {
+  const isOfRun = sql`project_id = ${scope.projectId} and run_id = ${runId}`;
+  await scope.db.execute(sql`
+    with versions_gone as (delete from policy_versions where ${isOfRun}),
+      checkpoints_gone as (delete from checkpoints where ${isOfRun}),
+      folders_gone as (delete from folders where ${isOfRun}),
+      files_gone as (delete from files where ${isOfRun}),
+      batches_gone as (delete from batches where ${isOfRun})
+    update runs set deleted = true where project_id = ${scope.projectId} and id = ${runId}`);
+}
+
+/** Applies `change` to the rollouts of `select`, deletes what lies under them, and counts them. */
+export async function emptyRollouts(db: Database, select: SQL, change: SQL): Promise<number> {
+  const isChosen = sql`= any(array(select id from chosen))`;
+  const rows = await query(
+    db,
+    sql`
+    with chosen as (${select} for update of rollouts skip locked),
+      trajectories_gone as (delete from trajectories where rollout_id ${isChosen}),
+      scores_gone as (delete from scores where rollout_id ${isChosen})
+    ${change} where id ${isChosen}
+    returning 1`,
+  );
+  return rows.length;
+}
+
+/** Removes up to `limit` rollouts of a deleted run, and at last the run. False if there is none. */
+export async function removeFromDeletedRun(db: Database, limit: number): Promise<boolean> {
+  const [run] = await query<{ id: string }>(db, sql`select id from runs where deleted limit 1`);
+  if (!run) return false;
+  const ofRun = sql`select id from rollouts where run_id = ${run.id}`;
+  await emptyRollouts(db, sql`${ofRun} order by seq limit ${limit}`, sql`delete from rollouts`);
+  await db.execute(sql`delete from runs where id = ${run.id} and not exists (${ofRun})`);
+  return true;
+}

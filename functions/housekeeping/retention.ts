@@ -1,0 +1,67 @@
+import {
+  deleteExpiredRollouts,
+  findRetainedRunAfter,
+  type RetainedRun,
+  releaseBatches,
+  releaseRunRollouts,
+} from "../../db/housekeeping/release-rollouts.ts";
+import { releaseWeights } from "../../db/housekeeping/release-weights.ts";
+import { removeFromDeletedRun } from "../../db/runs/delete.ts";
+import { findRun, type RunState } from "../../db/runs/find.ts";
+import { type Scope, transact } from "../../db/scope.ts";
+import { findLatestCheckpoint } from "../../db/training/checkpoints.ts";
+import { isOver } from "../../schemas/run.ts";
+import { contextOf, type Platform } from "../platform.ts";
+import { composeRecipe } from "../recipes/resolve.ts";
+import { type Chore, STEP_SIZE } from "./chore.ts";
+
+const REST_SECONDS = 600;
+
+/** How many of a run's first steps no learner will need again. */
+async function coveredSteps(scope: Scope, { run, progress }: RunState): Promise<number> {
+  if (run.status === "cancelled") return progress.sealed_steps;
+  const checkpoint = await findLatestCheckpoint(scope, run.id);
+  return Math.min(checkpoint?.steps_done ?? 0, progress.next_step);
+}
+
+/** Returns whether the run has nothing more to release. */
+function releaseFromRun(platform: Platform, retained: RetainedRun): Promise<boolean> {
+  const { id, project_id, retention_days: days } = retained;
+  return transact(contextOf(platform, project_id).scope, async (scope) => {
+    const state = await findRun(scope, { id }, { lock: true });
+    if (!state) return true;
+    const { run, progress } = state;
+    const firstStep = await releaseBatches(scope, progress, await coveredSteps(scope, state), days);
+
+    // A batch that is kept, or is yet to come, may replay rollouts of earlier steps.
+    const { replay } = composeRecipe(platform.presets, run.settings.recipe);
+    const isAllReleased = isOver(run.status) && firstStep === progress.sealed_steps;
+    const firstKeptStep = isAllReleased ? firstStep : firstStep - (replay?.maxAgeSteps ?? 0);
+    const count = await releaseRunRollouts(scope, id, { days, firstKeptStep, limit: STEP_SIZE });
+    if (count === STEP_SIZE) return false;
+    await releaseWeights(scope, id, { days, firstStep });
+    return true;
+  });
+}
+
+export const expiredRunData: Chore = {
+  name: "expired-run-data",
+  restSeconds: REST_SECONDS,
+  async step(platform, cursor) {
+    const run = await findRetainedRunAfter(platform.db, Number(cursor));
+    if (!run) return null;
+    return (await releaseFromRun(platform, run)) ? String(run.seq) : cursor;
+  },
+};
+
+export const expiredRollouts: Chore = {
+  name: "expired-rollouts",
+  restSeconds: REST_SECONDS,
+  step: async ({ db }) => ((await deleteExpiredRollouts(db, STEP_SIZE)) === STEP_SIZE ? "" : null),
+};
+
+export const deletedRuns: Chore = {
+  name: "deleted-runs",
+  restSeconds: 60,
+  step: async ({ db }) => ((await removeFromDeletedRun(db, STEP_SIZE)) ? "" : null),
+};
