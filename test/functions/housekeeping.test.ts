@@ -1,0 +1,265 @@
+import { sql } from "drizzle-orm";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Client, collect } from "../../clients/typescript/client.ts";
+import { newBlobKey } from "../../db/blobs/store.ts";
+import { query } from "../../db/database.ts";
+import { stageTasks } from "../../db/tasks.ts";
+import { type Chore, STEP_SIZE, workOn } from "../../functions/housekeeping/chore.ts";
+import { sweep } from "../../functions/sweep.ts";
+import { newId } from "../../schemas/ids.ts";
+import { callApi, uniqueName } from "../helpers/api.ts";
+import { feedIds } from "../helpers/control.ts";
+import { type InferenceServer, startInferenceServer } from "../helpers/inference-server.ts";
+import { largeFeed } from "../helpers/large-feed.ts";
+import { startTestServer, type TestServer } from "../helpers/server.ts";
+
+const HOUR_MS = 3_600_000;
+let server: TestServer;
+let inference: InferenceServer;
+
+beforeAll(async () => {
+  inference = await startInferenceServer();
+  server = await startTestServer({ platform: { maxBodyBytesInMemory: 2 ** 20 } });
+});
+afterAll(() => Promise.all([server?.close(), inference?.close()]));
+
+/** Sweeps as if all that is stored were `hours` older. */
+async function sweepAfter(hours: number) {
+  const { db, blobs } = server.platform;
+  const times = {
+    runs: "created_at",
+    rollouts: "finished_at",
+    batches: "sealed_at",
+    policy_versions: "created_at",
+    checkpoints: "created_at",
+    folders: "created_at",
+    files: "created_at",
+  };
+  for (const [table, time] of Object.entries(times)) {
+    await db.execute(sql.raw(`update ${table} set ${time} = ${time} - interval '${hours} hours'`));
+  }
+  await db.execute(sql`delete from chores`);
+  const list: typeof blobs.list = async (...range) =>
+    (await blobs.list(...range)).map((blob) => ({
+      ...blob,
+      writtenAt: blob.writtenAt - hours * HOUR_MS,
+    }));
+  await sweep({ ...server.platform, blobs: { ...blobs, list } }, 60);
+  expect(server.logs.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
+}
+
+async function newProject(retention_days: number | null) {
+  const operator = new Client({ ...server, retrySeconds: 0 });
+  const { name, key } = await operator.projects.create(uniqueName("p"));
+  await operator.projects.patch(name, { retention_days });
+  const client = operator.with({ apiKey: key });
+  await client.policies.put("remote", inference.policy);
+  const [{ id }] = await query<{ id: string }>(
+    server.platform.db,
+    sql`select id from projects where name = ${name}`,
+  );
+  const call = (method: string, path: string, body?: unknown) =>
+    callApi(server, method, `/v1/${path}`, { key, body });
+  return {
+    id,
+    client,
+    call,
+    statusOf: async (path: string) => (await call("GET", path)).status,
+    rollout: () => client.rollouts.complete({ policy: "remote", task: { prompt: "21" } }),
+    blobKeys: async () =>
+      (await server.platform.blobs.list(`${id}/`, "", 10_000)).map((blob) => blob.key),
+  };
+}
+
+/** A fed run of four trained steps, each with a batch and uploaded weights of its own. */
+async function trainedRun({ client, call }: Awaited<ReturnType<typeof newProject>>) {
+  await client.runs.create({ name: "run", rollouts_per_batch: 1 });
+  const { lease } = (await call("POST", "runs/run/lease", { learner: "gpu" })).body;
+  const post = (action: string, body = {}) =>
+    call("POST", `runs/run/${action}`, { lease, ...body });
+  const upload = async () => {
+    const { id } = (await call("POST", "runs/run/files", "weights")).body;
+    const { uri } = (await call("POST", "runs/run/folders", { files: [{ name: "w", id }] })).body;
+    return { uri, file: `files/${id}` };
+  };
+  const steps = [];
+  for (let step = 0; step < 4; step++) {
+    await feedIds(client, "run", [`fed-${step}`]);
+    const { id } = (await post("batches")).body;
+    await call("POST", `batches/${id}/ack`, { lease });
+    const { uri, file } = await upload();
+    await post("versions", { steps_done: step + 1, format: "lora", uri });
+    steps.push({ data: `batches/${id}/data`, file });
+  }
+  return { steps, post, upload };
+}
+
+describe("retention", () => {
+  test("deletes old rollouts with their blobs, but none that is cited or has no term", async () => {
+    const [short, forever] = [await newProject(2), await newProject(null)];
+    const [expired, cited, kept] = [
+      await short.rollout(),
+      await short.rollout(),
+      await forever.rollout(),
+    ];
+    await short.client.rollouts.cite(cited.id, "report");
+    await sweepAfter(47);
+    expect(await short.client.rollouts.get(expired.id)).toHaveProperty("status", "succeeded");
+
+    await sweepAfter(2);
+    expect(await short.statusOf(`rollouts/${expired.id}`)).toBe(404);
+    expect((await short.client.rollouts.get(cited.id)).trajectories).toEqual(cited.trajectories);
+    expect((await forever.client.rollouts.get(kept.id)).trajectories).toEqual(kept.trajectories);
+    expect(await short.blobKeys()).toHaveLength(1);
+
+    await short.client.rollouts.uncite(cited.id, "report");
+    await sweepAfter(2);
+    expect(await short.blobKeys()).toEqual([]);
+  });
+
+  test("keeps all that a learner could go back to", async () => {
+    const project = await newProject(1);
+    const { client, statusOf } = project;
+    const { steps, post, upload } = await trainedRun(project);
+    const statuses = (part: "data" | "file") =>
+      Promise.all(steps.map((step) => statusOf(step[part])));
+    await sweepAfter(25);
+    expect(await statuses("data")).toEqual([200, 200, 200, 200]);
+    expect(await statuses("file")).toEqual([200, 200, 200, 200]);
+
+    const [earlier, latest] = [await upload(), await upload()];
+    await post("checkpoints", { steps_done: 1, uri: earlier.uri });
+    await post("checkpoints", { steps_done: 2, uri: `{"state": "${latest.uri}"}` });
+    await sweepAfter(25);
+
+    expect(await statuses("data")).toEqual([410, 410, 200, 200]);
+    expect(await statuses("file")).toEqual([404, 200, 200, 200]);
+    expect([await statusOf(earlier.file), await statusOf(latest.file)]).toEqual([404, 200]);
+    expect(await project.blobKeys()).toHaveLength(2 + 3 + 1);
+    const versions = await collect(client.runs.versions("run"));
+    expect(versions.map(({ released }) => released)).toEqual([true, false, false, false]);
+    expect((await post("rewind", { steps_done: 1, batches: "replay" })).status).toBe(410);
+    expect((await post("rewind", { steps_done: 2, batches: "replay" })).status).toBe(200);
+  });
+
+  test("leaves a run its history, its feeder's ids and its last weights", async () => {
+    const project = await newProject(1);
+    const { client } = project;
+    const { steps, post } = await trainedRun(project);
+    await post("checkpoints", { steps_done: 4, uri: "elsewhere" });
+    await sweepAfter(25);
+
+    expect(await client.runs.rollout("run", "fed-0")).toMatchObject({
+      step: 0,
+      trajectories: [],
+      released_at: expect.any(String),
+    });
+    expect(await collect(client.runs.metrics("run"))).toHaveLength(4);
+    expect(await project.statusOf(steps[3].file)).toBe(200);
+    expect(await project.blobKeys()).toHaveLength(1);
+    expect(await feedIds(client, "run", ["fed-0"])).toEqual({ accepted: 0, duplicates: 1 });
+  });
+
+  test("spares a cited rollout of a run, and cannot bring back one that it took", async () => {
+    const { client, call } = await newProject(1);
+    await client.datasets.put("one", '{"prompt": "21", "answer": "12"}');
+    const run = { policy: "remote", dataset: "one", rewards: ["exact"], steps: 1 };
+    await client.runs.create({ name: "run", ...run, rollouts_per_batch: 2 });
+    const { lease } = (await call("POST", "runs/run/lease", { learner: "gpu" })).body;
+    await call("POST", "runs/run/batches?wait=30", { lease });
+    const [cited, other] = await collect(client.runs.rollouts("run"));
+    await client.rollouts.cite(cited.id, "log");
+    await client.runs.cancel("run");
+    await sweepAfter(25);
+
+    expect((await client.rollouts.get(cited.id)).trajectories).toHaveLength(8);
+    expect((await client.rollouts.get(other.id)).trajectories).toEqual([]);
+    await expect(client.rollouts.cite(other.id, "log")).rejects.toMatchObject({ status: 410 });
+  });
+});
+
+describe("the sweep", () => {
+  test("leaves no row or blob of a deleted run", async () => {
+    const project = await newProject(null);
+    await trainedRun(project);
+    const many = Array.from({ length: STEP_SIZE + 1 }, (_, index) => `more-${index}`);
+    await feedIds(project.client, "run", many);
+    await project.client.runs.delete("run");
+    await sweepAfter(14);
+
+    expect(await project.blobKeys()).toEqual([]);
+    for (const table of ["runs", "rollouts", "trajectories", "batches", "run_events"]) {
+      const left = sql`select 1 from ${sql.raw(table)} where project_id = ${project.id}`;
+      expect(await query(server.platform.db, left), table).toEqual([]);
+    }
+  });
+
+  test("takes a blob once no commit can name it, and none of a kind it does not know", async () => {
+    const project = await newProject(null);
+    const { id } = await project.rollout();
+    const [named] = await project.blobKeys();
+    const owner = { projectId: project.id, runId: null };
+    const [orphan, journal, file] = (["records", "journal", "file"] as const).map((kind) =>
+      newBlobKey(owner, kind),
+    );
+    const unknown = `${project.id}/standalone/${newId("image")}`;
+    for (const key of [orphan, journal, file, unknown]) {
+      await server.platform.blobs.put(key, Uint8Array.of(1));
+    }
+    await server.platform.db.execute(
+      sql`update rollouts set journal = jsonb_build_object('key', ${journal}::text) where id = ${id}`,
+    );
+
+    await sweepAfter(0.9);
+    expect(await project.blobKeys()).toHaveLength(5);
+    await sweepAfter(1.1);
+    expect(await project.blobKeys()).toEqual([file, unknown, journal, named]);
+    await sweepAfter(13.1);
+    expect(await project.blobKeys()).toEqual([unknown, journal, named]);
+  });
+
+  test("takes the tasks of an import that broke off long ago", async () => {
+    const { id, client } = await newProject(null);
+    const { db } = server.platform;
+    const madeIn1970 = (last: number) => `tasks_${String(last).padStart(32, "0")}`;
+    const [named, broken, underWay] = [madeIn1970(1), madeIn1970(2), newId("tasks")];
+    await client.datasets.put("kept", '{"prompt": "1"}');
+    await db.execute(sql`update tasks set task_set = ${named} where project_id = ${id}`);
+    await db.execute(sql`
+      update definitions set spec = spec || jsonb_build_object('task_set', ${named}::text)
+      where project_id = ${id} and name = 'kept'`);
+    for (const taskSet of [broken, underWay]) {
+      await stageTasks({ db, projectId: id }, taskSet, 0, Array(STEP_SIZE + 1).fill("{}"));
+    }
+    await sweepAfter(0);
+
+    const left = sql`select distinct task_set from tasks where project_id = ${id} order by 1`;
+    expect(await query(db, left)).toEqual([{ task_set: named }, { task_set: underWay }]);
+  });
+
+  test("has a chore go on from its cursor, on one instance, and then rest", async () => {
+    const cursors: string[] = [];
+    const chore: Chore = {
+      name: "counting",
+      restSeconds: 60,
+      async step(platform, cursor) {
+        cursors.push(cursor);
+        await workOn(platform, chore, 0);
+        return cursor === "xx" ? null : `${cursor}x`;
+      },
+    };
+    for (let turn = 0; turn < 5; turn++) await workOn(server.platform, chore, 0);
+
+    expect(cursors).toEqual(["", "x", "xx"]);
+  });
+
+  test("is not needed for a body that waited in the blob store", async () => {
+    const { client, blobKeys } = await newProject(null);
+    await client.runs.create({ name: "large", rollouts_per_batch: 100 });
+
+    expect((await client.runs.feed("large", largeFeed(4))).accepted).toBe(4);
+    await expect(client.runs.feed("large", new Uint8Array(2 ** 21))).rejects.toThrow(/header/);
+
+    expect((await blobKeys()).filter((key) => !key.includes("/records_"))).toEqual([]);
+  });
+});
