@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { asJsonb, type Database, only, query, secondsFromNow } from "../database.ts";
-import type { Need } from "../tables/rollouts.ts";
+import { IS_UNFINISHED, type Need } from "../tables/rollouts.ts";
 
 /** A rollout that fell due just after the caller last looked still counts. */
 const JUST_DUE_SECONDS = 2;
@@ -15,7 +15,8 @@ export async function secondsUntilNextDue(
     db,
     sql`
     select extract(epoch from min(available_at) - now())::float8 as seconds from rollouts
-    where status = 'queued' and needs <@ ${asJsonb(capabilities)} and available_at
+    where ${IS_UNFINISHED} and status = 'queued'
+      and needs <@ ${asJsonb(capabilities)} and available_at
       between ${secondsFromNow(-JUST_DUE_SECONDS)} and ${secondsFromNow(withinSeconds)}`,
   );
   return only(rows).seconds;

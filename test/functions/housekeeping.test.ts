@@ -38,13 +38,16 @@ async function sweepAfter(hours: number) {
   for (const [table, time] of Object.entries(times)) {
     await db.execute(sql.raw(`update ${table} set ${time} = ${time} - interval '${hours} hours'`));
   }
-  await db.execute(sql`delete from chores`);
   const list: typeof blobs.list = async (...range) =>
     (await blobs.list(...range)).map((blob) => ({
       ...blob,
       writtenAt: blob.writtenAt - hours * HOUR_MS,
     }));
-  await sweep({ ...server.platform, blobs: { ...blobs, list } }, 60);
+  // In a transaction, so that the server's own sweep never sees the chores fall due.
+  await db.transaction(async (db) => {
+    await db.execute(sql`update chores set due_at = now()`);
+    await sweep({ ...server.platform, db, blobs: { ...blobs, list } }, 60);
+  });
   expect(server.logs.filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
 }
 
