@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { bytesOf, concatBytes } from "./bytes.ts";
+import { whyTooLargeToParse } from "./json-size.ts";
 
 /** Half-precision tensors are carried as their raw 16 bits. */
 const ARRAY_TYPES = {
@@ -24,10 +25,12 @@ export interface Safetensors {
   metadata: Record<string, string>;
 }
 
+const MAX_DIMENSIONS = 64;
+
 const size = z.int().nonnegative();
 const TensorEntry = z.object({
   dtype: z.string(),
-  shape: z.array(size),
+  shape: z.array(size).max(MAX_DIMENSIONS),
   data_offsets: z.tuple([size, size]),
 });
 export type TensorEntry = z.infer<typeof TensorEntry>;
@@ -57,22 +60,32 @@ export function readHeaderLength(prefix: Uint8Array, fileBytes: number): number 
 
 /** Parses a header and checks that each tensor lies within the `dataBytes` that follow it. */
 export function parseHeader(json: Uint8Array, dataBytes: number): SafetensorsHeader {
-  let header: SafetensorsHeader;
+  const text = new TextDecoder().decode(json);
+  const excess = whyTooLargeToParse(text);
+  if (excess !== null) throw new SafetensorsError(`its header ${excess}`);
+  const header: SafetensorsHeader = { entries: new Map(), metadata: {} };
   try {
-    const { __metadata__, ...entries } = JSON.parse(new TextDecoder().decode(json));
-    header = {
-      entries: new Map(Object.entries(z.record(z.string(), TensorEntry).parse(entries))),
-      metadata: Metadata.parse(__metadata__ ?? undefined),
-    };
+    const parsed = JSON.parse(text);
+    if (typeof parsed !== "object" || Array.isArray(parsed))
+      throw new TypeError("It is not an object.");
+    // One by one, so that the first wrong entry ends it.
+    for (const name of Object.keys(parsed)) {
+      if (name === "__metadata__") header.metadata = Metadata.parse(parsed[name] ?? undefined);
+      else header.entries.set(name, TensorEntry.parse(parsed[name]));
+    }
   } catch {
     throw new SafetensorsError("its header is not the JSON that safetensors prescribes");
   }
+  let claimedBytes = 0;
   for (const [name, entry] of header.entries) {
     const [start, end] = entry.data_offsets;
     if (start > end || end > dataBytes) {
       throw new SafetensorsError(`tensor "${name}" ends past the end of the file`);
     }
+    claimedBytes += end - start;
   }
+  // Each may be copied, so a small file could otherwise take any amount of memory.
+  if (claimedBytes > dataBytes) throw new SafetensorsError("its tensors share their bytes");
   return header;
 }
 

@@ -1,36 +1,45 @@
 import { collectBytes } from "../../schemas/bytes.ts";
-import { formatBytes } from "../../schemas/limits.ts";
+import { formatBytes, LIMITS } from "../../schemas/limits.ts";
 import { invalid, messageOf, Problem } from "../../schemas/problem.ts";
 import { parseJson } from "../../schemas/validate.ts";
 import { limitBytes } from "../streams.ts";
+import { inflate, limitRatio } from "./decompress.ts";
 
 // Cancelling a request's body closes its connection, and the refusal would never arrive.
 const KEEP_CONNECTION = { preventCancel: true };
 
-async function* decoded(request: Request): AsyncGenerator<Uint8Array> {
-  const encoding = request.headers.get("content-encoding")?.toLowerCase() ?? "identity";
-  if (encoding !== "identity" && encoding !== "gzip" && encoding !== "deflate") {
-    throw new Problem(415, "unsupported_encoding", "Content-Encoding: use gzip, deflate or none.");
-  }
-  if (!request.body) return;
+async function* asSent({ body }: Request): AsyncGenerator<Uint8Array> {
   try {
-    if (encoding === "identity") yield* request.body.values(KEEP_CONNECTION);
-    else yield* request.body.pipeThrough(new DecompressionStream(encoding), KEEP_CONNECTION);
+    if (body) yield* body.values(KEEP_CONNECTION);
   } catch (error) {
     throw invalid(`The body could not be read to its end: ${messageOf(error)}.`);
   }
 }
 
+function isCompressed({ headers }: Request): boolean {
+  const encoding = headers.get("content-encoding")?.toLowerCase() ?? "identity";
+  if (encoding === "gzip" || encoding === "deflate") return true;
+  if (encoding === "identity") return false;
+  throw new Problem(415, "unsupported_encoding", "Content-Encoding: use gzip, deflate or none.");
+}
+
 /** The body after decompression. It throws a 413 once it has given more than `maxBytes`. */
-export function streamBody(request: Request, maxBytes: number): AsyncIterable<Uint8Array> {
+export function streamBody(
+  request: Request,
+  maxBytes: number,
+  maxRatio: number = LIMITS.compressionRatio,
+): AsyncIterable<Uint8Array> {
   const detail = `The body is over the limit of ${formatBytes(maxBytes)}. Send less in one request.`;
   const tooLarge = (): Problem => new Problem(413, "body_too_large", detail);
   if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge();
-  return limitBytes(decoded(request), maxBytes, tooLarge);
+  const sent = limitBytes(asSent(request), maxBytes, tooLarge);
+  if (!isCompressed(request)) return sent;
+  return limitBytes(limitRatio(inflate(sent), maxRatio), maxBytes, tooLarge);
 }
 
+/** A body that fits in memory is soon inflated to its limit, so it may be compressed at will. */
 export function readBody(request: Request, maxBytes: number): Promise<Uint8Array<ArrayBuffer>> {
-  return collectBytes(streamBody(request, maxBytes));
+  return collectBytes(streamBody(request, maxBytes, Number.POSITIVE_INFINITY));
 }
 
 /** Whatever the Content-Type says: `curl -d` sends JSON as a form. */
