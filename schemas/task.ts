@@ -23,7 +23,11 @@ export type Task = z.infer<typeof Task>;
 export const TaskInput = z
   .strictObject({
     id: z.string().min(1).max(256).nullish(),
-    prompt: z.string().min(1).optional().describe("Stands for one user message."),
+    prompt: z
+      .string('write the prompt as a string, or a conversation as "messages"')
+      .min(1, "it is empty")
+      .optional()
+      .describe("Stands for one user message."),
     messages: z.array(Message).min(1).optional(),
     answer: z.string("write the answer as a string, in quotes").nullish(),
     metadata: Metadata.nullish(),

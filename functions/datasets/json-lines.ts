@@ -1,88 +1,84 @@
-import { isLosslessNumber, parse as parseLosslessly } from "lossless-json";
-import { concatBytes } from "../../schemas/bytes.ts";
-import { formatBytes, LIMITS } from "../../schemas/limits.ts";
+import { isInteger, parse as parseLosslessly } from "lossless-json";
 import { invalid, Problem } from "../../schemas/problem.ts";
 import { type Task, TaskInput, toTask } from "../../schemas/task.ts";
 import { parseJson, validate } from "../../schemas/validate.ts";
+import { type Line, splitLines } from "./lines.ts";
+import { describeOtherFormat } from "./other-formats.ts";
 
-const NEWLINE = 0x0a;
+type Row = Record<string, unknown>;
+
 const ONE_PER_LINE = "A dataset is JSON Lines: one object on each line.";
-
-interface Line {
-  number: number;
-  bytes: Uint8Array;
-}
-
-/** Splits bytes and not text, so that a wrong encoding is named by its line. */
-async function* splitLines(source: AsyncIterable<Uint8Array>): AsyncGenerator<Line> {
-  let number = 1;
-  let held: Uint8Array[] = [];
-  let heldBytes = 0;
-  const hold = (bytes: Uint8Array): void => {
-    held.push(bytes);
-    heldBytes += bytes.length;
-    if (heldBytes <= LIMITS.jsonBodyBytes) return;
-    throw invalid(`Line ${number} is over ${formatBytes(LIMITS.jsonBodyBytes)}. ${ONE_PER_LINE}`);
-  };
-  for await (const piece of source) {
-    let start = 0;
-    for (let end = piece.indexOf(NEWLINE); end !== -1; end = piece.indexOf(NEWLINE, start)) {
-      hold(piece.subarray(start, end));
-      yield { number: number++, bytes: concatBytes(held) };
-      held = [];
-      heldBytes = 0;
-      start = end + 1;
-    }
-    hold(piece.subarray(start));
-  }
-  yield { number, bytes: concatBytes(held) };
-}
+const NOT_FINITE = /:\s*-?(NaN|Infinity)\b/;
+/** Sixteen digits before any point, or a three-digit exponent. */
+const MAY_OUTGROW_A_DOUBLE = /[^\d.]\d{16}|\d[eE]\+?\d{3}/;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 function decode({ number, bytes }: Line): string {
   try {
-    // UTF-16 without a byte order mark is valid UTF-8, full of NULs.
-    if (!bytes.includes(0)) return utf8.decode(bytes);
-  } catch {}
-  throw invalid(`Line ${number} is not UTF-8 text. Save the file as JSON Lines in UTF-8.`);
+    return utf8.decode(bytes);
+  } catch {
+    throw invalid(`Line ${number} is not UTF-8 text. Save the file as JSON Lines in UTF-8.`);
+  }
 }
 
-function parseRow(text: string, source: string): Record<string, unknown> {
+function parseRow(text: string, source: string): Row {
   let row: unknown;
   try {
     row = parseJson(text, source);
   } catch (error) {
-    throw error instanceof Problem ? invalid(`${error.message} ${ONE_PER_LINE}`) : error;
+    if (!(error instanceof Problem)) throw error;
+    const remedy = NOT_FINITE.test(text) ? "Write null for NaN and Infinity." : ONE_PER_LINE;
+    throw invalid(`${error.message} ${remedy}`);
   }
   if (typeof row !== "object" || row === null || Array.isArray(row)) {
     throw invalid(`${source} is not an object. ${ONE_PER_LINE}`);
   }
-  return row as Record<string, unknown>;
+  return row as Row;
 }
 
-/** A number keeps the digits that the file has: 1.50 and 9007199254740993 are not rounded. */
-function asWritten(value: unknown, field: string, line: string): unknown {
-  if (typeof value !== "number") return value;
-  const row = parseLosslessly(line, null, { onDuplicateKey: ({ newValue }) => newValue });
-  const written = (row as Record<string, unknown>)[field];
-  return isLosslessNumber(written) ? written.value : String(value);
+function reparse(text: string, parseNumber: (digits: string) => unknown): Row {
+  const options = {
+    parseNumber,
+    onDuplicateKey: ({ newValue }: { newValue: unknown }) => newValue,
+  };
+  return parseLosslessly(text, null, options) as Row;
+}
+
+function numberUnlessChanged(digits: string): number | string {
+  const value = Number(digits);
+  const isKept = isInteger(digits) ? Number.isSafeInteger(value) : Number.isFinite(value);
+  return isKept ? value : digits;
+}
+
+/**
+ * An id or answer that is a number becomes the text that the file has, such as "1.50". So does any
+ * other number that a double would spoil, such as 9007199254740993.
+ */
+function withDigitsKept(row: Row, text: string): Row {
+  const kept = MAY_OUTGROW_A_DOUBLE.test(text) ? reparse(text, numberUnlessChanged) : row;
+  if (typeof kept.id !== "number" && typeof kept.answer !== "number") return kept;
+  const { id, answer } = reparse(text, String);
+  return { ...kept, id, answer };
+}
+
+/** As metadata, it would leave every reply to the task unscored. */
+function refuseMisspelledAnswer(otherFields: Row, source: string): void {
+  const field = Object.keys(otherFields).find((name) => name.trim().toLowerCase() === "answer");
+  if (field !== undefined) throw invalid(`${source} has "${field}". Rename it to "answer".`);
 }
 
 function parseTask(text: string, source: string): Task {
-  const { id, prompt, messages, answer, metadata, ...otherFields } = parseRow(text, source);
+  const row = withDigitsKept(parseRow(text, source), text);
+  const { id, prompt, messages, answer, metadata, ...otherFields } = row;
   if (prompt == null && messages == null) {
-    const fields = Object.keys(otherFields).slice(0, 20).join(", ") || "none";
+    const names = Object.keys(otherFields).slice(0, 20);
+    const fields = names.map((name) => JSON.stringify(name.slice(0, 64))).join(", ") || "none";
     throw invalid(`${source} needs "prompt" or "messages". Its other fields are: ${fields}.`);
   }
-  const input = {
-    id: asWritten(id, "id", text),
-    prompt: prompt ?? undefined,
-    messages: messages ?? undefined,
-    answer: asWritten(answer, "answer", text),
-    metadata,
-  };
-  const task = toTask(validate(TaskInput, input, source));
+  if (answer === undefined) refuseMisspelledAnswer(otherFields, source);
+  const input = { id, prompt: prompt ?? undefined, messages: messages ?? undefined };
+  const task = toTask(validate(TaskInput, { ...input, answer, metadata }, source));
   const repeated = Object.keys(otherFields).find((field) => Object.hasOwn(task.metadata, field));
   if (repeated !== undefined) {
     throw invalid(`${source} has "${repeated}" both as a field and in metadata. Rename one.`);
@@ -92,8 +88,13 @@ function parseTask(text: string, source: string): Task {
 
 /** Blank lines are skipped. Fields that a task does not have become its metadata. */
 export async function* readJsonLines(source: AsyncIterable<Uint8Array>): AsyncGenerator<Task> {
+  let isFirst = true;
   for await (const line of splitLines(source)) {
+    const otherFormat = isFirst ? describeOtherFormat(line.bytes) : null;
+    if (otherFormat !== null) throw invalid(otherFormat);
     const text = decode(line).trim();
-    if (text !== "") yield parseTask(text, `Line ${line.number}`);
+    if (text === "") continue;
+    isFirst = false;
+    yield parseTask(text, `Line ${line.number}`);
   }
 }
