@@ -36,6 +36,6 @@ export type WebhookScore = z.infer<typeof WebhookScore>;
 
 /** Each score is checked on its own, so that one bad score does not void the others. */
 export const WebhookReply = z.object({
-  scores: z.array(z.looseObject({ id: z.string() })),
+  scores: z.array(z.looseObject({})),
   scorer_version: z.string().max(256).nullish(),
 });

@@ -33,17 +33,23 @@ function judge(entries: unknown[]): Judgement {
   }
 }
 
+const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN|Infinity/gs;
+
+/** Python writes NaN and Infinity, which are not JSON. They should void only their own score. */
+function withNonFiniteAsOverflow(reply: string): string {
+  return reply.replace(STRING_OR_NON_FINITE, (found) => (found.startsWith('"') ? found : "1e999"));
+}
+
 function readJudgements(reply: string, { trajectories }: ScoringRequest): Judgement[] {
   const source = "The webhook's reply";
   const { scores, scorer_version = null } = validate(
     WebhookReply,
-    parseJson(reply, source),
+    parseJson(withNonFiniteAsOverflow(reply), source),
     source,
   );
-  return trajectories.map(({ id }) => ({
-    ...judge(scores.filter((entry) => entry.id === id)),
-    scorer_version,
-  }));
+  const entriesById = new Map<unknown, unknown[]>(trajectories.map(({ id }) => [id, []]));
+  for (const entry of scores) entriesById.get(entry.id)?.push(entry);
+  return [...entriesById.values()].map((entries) => ({ ...judge(entries), scorer_version }));
 }
 
 function cleaned({ score, feedback, error, scorer_version }: Judgement): Judgement {
