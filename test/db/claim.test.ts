@@ -51,7 +51,7 @@ describe("shareOut", () => {
 describe("claimRollouts", () => {
   let server: TestServer;
   beforeAll(async () => {
-    server = await startTestServer({ env: { ROLLYARD_ROLE: "api" } });
+    server = await startTestServer({ drivesRollouts: false });
   });
   beforeEach(async () => {
     await server.platform.db.execute(sql`delete from rollouts`);

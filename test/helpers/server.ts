@@ -4,6 +4,8 @@ import { createStore, type TestStore } from "./store.ts";
 
 export interface TestServerOptions {
   env?: Record<string, string>;
+  /** False leaves the queue to the test, which the settings do not allow on the embedded store. */
+  drivesRollouts?: boolean;
   /** Parts of the platform to replace, such as `localModels`. */
   platform?: Parameters<typeof startServer>[1];
   /** One that outlives this server. By default it gets its own. */
@@ -24,6 +26,7 @@ export async function startTestServer(options: TestServerOptions = {}): Promise<
     ...store.env,
     ...options.env,
   });
+  if (options.drivesRollouts === false) settings.role = "api";
   const logs: TestServer["logs"] = [];
   const server = await startServer(settings, {
     log: (level, message, fields) => void logs.push({ level, message, fields }),
