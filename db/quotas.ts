@@ -3,7 +3,7 @@ import { sql } from "drizzle-orm";
 import { only, query } from "./database.ts";
 import type { Scope } from "./scope.ts";
 import type { requestRates } from "./tables/projects.ts";
-import { IS_UNFINISHED } from "./tables/rollouts.ts";
+import { IS_UNFINISHED, LANE } from "./tables/rollouts.ts";
 
 export type Allowance = (typeof requestRates.$inferSelect)["allowance"];
 
@@ -51,7 +51,8 @@ export async function countBacklog(scope: Scope, limit: number): Promise<number>
     sql`
     select ((
       select count(*) from (
-        select from rollouts where project_id = ${scope.projectId} and ${IS_UNFINISHED} limit ${limit}
+        select from rollouts where project_id = ${scope.projectId} and ${IS_UNFINISHED}
+        order by ${LANE} limit ${limit}
       ) unfinished
     ) + (
       select coalesce(sum((sealed_steps - next_step) * (settings->>'rollouts_per_batch')::bigint), 0)

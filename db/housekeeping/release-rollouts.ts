@@ -48,7 +48,7 @@ export async function deleteExpiredRollouts(db: Database, limit: number): Promis
       select id from rollouts
       where project_id = ${id} and run_id is null and ${IS_RELEASABLE}
         and finished_at < ${daysAgo(retention_days)}
-      limit ${limit - count}`;
+      order by run_id, finished_at limit ${limit - count}`;
     count += await emptyRollouts(db, expired, sql`delete from rollouts`);
   }
   return count;
@@ -97,7 +97,7 @@ export async function releaseRunRollouts(
     select id from rollouts
     where project_id = ${scope.projectId} and run_id = ${runId} and ${IS_RELEASABLE}
       and finished_at < ${daysAgo(days)} and (step is null or step < ${firstKeptStep})
-    limit ${limit}`;
+    order by finished_at limit ${limit}`;
   const release = sql`update rollouts set released_at = now(), record = null, training = null`;
   const count = await emptyRollouts(scope.db, expired, release);
   if (count > 0) {
