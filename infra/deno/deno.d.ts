@@ -1,4 +1,4 @@
-// What main.ts uses of Deno, for tsc. `deno check` holds it against Deno's own types.
+// What main.ts uses of Deno, for tsc.
 declare namespace Deno {
   const env: { toObject(): Record<string, string> };
   function cron(name: string, schedule: string, handler: () => Promise<void>): Promise<void>;

@@ -8,7 +8,6 @@ import { Problem } from "../../schemas/problem.ts";
 import { refuse } from "./refuse.ts";
 import type { SharedSettings } from "./settings.ts";
 
-/** Served in every role, and to the last. */
 const PROBE_PATHS = ["/health", "/metrics"];
 const LAST_REPLIES_MS = 500;
 
@@ -42,9 +41,11 @@ export function startInstance(platform: Platform, settings: SharedSettings): Ins
 
   return {
     async handle(request) {
-      const isProbe = (): boolean => PROBE_PATHS.includes(new URL(request.url).pathname);
-      if (role === "worker" && !isProbe()) return refuse(NO_API);
-      if (platform.stopping.aborted && !isProbe()) return refuse(STOPPING);
+      const { pathname, searchParams } = new URL(request.url);
+      const isProbe = PROBE_PATHS.includes(pathname);
+      const isServedToTheLast = isProbe && searchParams.get("probe") !== "readiness";
+      if (role === "worker" && !isProbe) return refuse(NO_API);
+      if (platform.stopping.aborted && !isServedToTheLast) return refuse(STOPPING);
       return app.fetch(request, { platform });
     },
 

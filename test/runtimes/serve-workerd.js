@@ -8,12 +8,35 @@ const { TEST_WORKER_FOLDER: folder, TEST_INSPECTOR_PORT, DATABASE_URL, PORT } = 
 const options = JSON.parse(readFileSync(join(folder, "options.json"), "utf8"));
 const settings = Object.entries(process.env).filter(([name]) => /^(ROLLYARD|S3|AWS)_/.test(name));
 
-const miniflare = new Miniflare({
-  ...options,
+const { queueConsumers, ...configured } = options;
+const rollyard = {
+  ...configured,
+  name: "rollyard",
   modulesRoot: folder,
   modules: [{ type: "ESModule", path: join(folder, "worker.js") }],
   bindings: { ...options.bindings, ...Object.fromEntries(settings) },
   hyperdrives: { HYPERDRIVE: DATABASE_URL },
+};
+
+// Miniflare's queue runs one consumer at a time. This hands each batch on without waiting for it,
+// as Cloudflare's does once it has scaled out.
+const dispatcher = {
+  name: "dispatcher",
+  compatibilityDate: options.compatibilityDate,
+  compatibilityFlags: ["service_binding_extra_handlers", "queue_consumer_no_wait_for_wait_until"],
+  queueConsumers,
+  serviceBindings: { ROLLYARD: "rollyard" },
+  modules: true,
+  script: `export default {
+    queue({ queue, messages }, env, ctx) {
+      const copies = messages.map(({ id, timestamp, body, attempts }) => ({ id, timestamp, body, attempts }));
+      ctx.waitUntil(env.ROLLYARD.queue(queue, copies));
+    },
+  };`,
+};
+
+const miniflare = new Miniflare({
+  workers: [rollyard, dispatcher],
   host: "127.0.0.1",
   port: Number(PORT),
   inspectorPort: TEST_INSPECTOR_PORT && Number(TEST_INSPECTOR_PORT),

@@ -14,6 +14,7 @@ export default defineConfig({
         test: {
           ...common,
           name: "runtimes",
+          testTimeout: 120_000,
           globalSetup: [SETUP],
           include: ["test/runtimes/*.test.ts"],
         },

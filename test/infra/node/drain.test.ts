@@ -1,0 +1,3 @@
+import { testDraining } from "../../helpers/draining.ts";
+
+testDraining("node");
