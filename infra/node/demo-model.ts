@@ -33,7 +33,8 @@ const CONFIG = {
 };
 
 const SEED = 1;
-const INITIAL_DEVIATION = 0.02;
+/** The usual 0.02 suits models ten times as wide. This one then learns half as fast, also in RL. */
+const INITIAL_DEVIATION = 0.06;
 const STEP = { learningRate: 3e-3, maxGradNorm: 1, weightDecay: 0 };
 const BATCH_SIZE = 32;
 const MAX_STEPS = 1000;

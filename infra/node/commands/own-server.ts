@@ -10,7 +10,9 @@ export async function withOwnServer<T>(
   use: (server: RunningServer, settings: Settings) => Promise<T>,
 ): Promise<T> {
   const serve = async (overrides: Environment): Promise<T> => {
-    const settings = readSettings({ ...env, ...overrides });
+    // A line for each request would bury the command's own output.
+    const ROLLYARD_LOG_LEVEL = env.ROLLYARD_LOG_LEVEL || "warn";
+    const settings = readSettings({ ...env, ROLLYARD_LOG_LEVEL, ...overrides });
     const server = await startServer(settings);
     try {
       return await use(server, settings);

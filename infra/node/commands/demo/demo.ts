@@ -15,6 +15,11 @@ import { scoreSorting, shuffleScores } from "./scorer.ts";
 
 const POLICY = "demo";
 const REWARD = "demo-webhook";
+const TASKS_PER_STEP = 16;
+const REPLIES_PER_TASK = 16;
+const LEARNING_RATE = 6e-4;
+/** A right reply has at most 11. One that rambled on to the context's end would hold up its step. */
+const MAX_TOKENS = 12;
 
 interface DemoArguments {
   seed: number;
@@ -43,7 +48,8 @@ async function teach(
   { seed, steps }: DemoArguments,
 ): Promise<DemoResult> {
   await client.rewards.put(REWARD, webhook);
-  const heldOut = { policy: POLICY, dataset: "demo-held-out", reward: REWARD, seed };
+  const sampling = { temperature: 1, max_tokens: MAX_TOKENS, seed };
+  const heldOut = { policy: POLICY, dataset: "demo-held-out", reward: REWARD, sampling };
   const before = await evaluate(client, { ...heldOut, version: 0 });
   console.log(`Held-out accuracy before training: ${percent(before)}`);
 
@@ -53,13 +59,16 @@ async function teach(
     dataset: "demo",
     rewards: [REWARD],
     recipe: "grpo",
-    rollouts_per_batch: 16,
-    n: 8,
+    rollouts_per_batch: TASKS_PER_STEP,
+    n: REPLIES_PER_TASK,
     max_staleness: 1,
     steps,
+    sampling,
     seed,
+    training: { learning_rate: LEARNING_RATE },
   });
-  console.log(`Run ${name}: GRPO, 16 tasks a step, 8 replies each, scored by ${webhook.url}`);
+  const shape = `${TASKS_PER_STEP} tasks a step, ${REPLIES_PER_TASK} replies each`;
+  console.log(`Run ${name}: GRPO, ${shape}, scored by ${webhook.url}`);
   const progress = startProgress(steps);
   const training = trainToEnd({ client, engine, run: name, signal, onStep: progress.update });
   const run = await training.finally(progress.stop);

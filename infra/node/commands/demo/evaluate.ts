@@ -1,5 +1,6 @@
 import { type Client, collect } from "../../../../clients/typescript/client.ts";
 import { deriveSeed } from "../../../../schemas/random.ts";
+import type { Sampling } from "../../../../schemas/sampling.ts";
 import { causeOfFailure } from "../train-to-end.ts";
 
 const CONCURRENT_ROLLOUTS = 48;
@@ -10,12 +11,12 @@ export interface Evaluation {
   version: number;
   dataset: string;
   reward: string;
-  seed: number;
+  sampling: Sampling & { seed: number };
 }
 
-/** The mean reward of one version on a dataset, sampled at temperature 1. */
+/** The mean reward of one version on a dataset. */
 export async function evaluate(client: Client, evaluation: Evaluation): Promise<number> {
-  const { policy, version, dataset, reward, seed } = evaluation;
+  const { policy, version, dataset, reward, sampling } = evaluation;
   const tasks = await collect(client.datasets.tasks(dataset));
   const rewards: number[] = [];
 
@@ -29,7 +30,7 @@ export async function evaluate(client: Client, evaluation: Evaluation): Promise<
         task,
         n: REPLIES_PER_TASK,
         rewards: [reward],
-        sampling: { temperature: 1, seed: deriveSeed(seed, "evaluation", index) },
+        sampling: { ...sampling, seed: deriveSeed(sampling.seed, "evaluation", index) },
       });
       const scored = rollout.trajectories.flatMap((trajectory) => trajectory.reward ?? []);
       if (scored.length < REPLIES_PER_TASK) {
