@@ -1,0 +1,20 @@
+# From the repository's root: docker build -f infra/docker/Dockerfile -t rollyard .
+# Debian and not Alpine, because ONNX Runtime needs glibc.
+FROM node:22-bookworm-slim AS dependencies
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund
+
+FROM node:22-bookworm-slim
+WORKDIR /app
+COPY --from=dependencies /app/node_modules node_modules
+COPY . .
+# With no lock file, Rollyard takes its dependencies as installed.
+RUN rm package-lock.json && install -d -o 1000 -g 1000 /data
+
+ENV HOST=0.0.0.0 PORT=8787 ROLLYARD_DATA=/data HF_HOME=/data/huggingface
+USER 1000:1000
+VOLUME /data
+EXPOSE 8787
+ENTRYPOINT ["node", "infra/node/bin.js"]
+CMD ["serve"]
