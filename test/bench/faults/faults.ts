@@ -3,10 +3,11 @@ import { seededRandom } from "../../../schemas/random.ts";
 import { startServices } from "../../helpers/services.ts";
 import { audit, trainedRollouts } from "../ledger/audit.ts";
 import { statementOf } from "../ledger/witness.ts";
+import { bundle } from "../rig/bundle.ts";
 import { type Defer, withCleanup } from "../rig/cleanup.ts";
 import { countsOf, reportViolations, secondsSince } from "../rig/findings.ts";
 import type { BenchOptions } from "../rig/options.ts";
-import { type Cluster, Learner, startCluster, typescriptEntry } from "../rig/processes.ts";
+import { type Cluster, Learner, startCluster } from "../rig/processes.ts";
 import { explainRuns, untilOver } from "../rig/runs.ts";
 import { watched } from "../rig/watchdog.ts";
 import { FED_RUN, startFedRun } from "./fed-run.ts";
@@ -21,8 +22,8 @@ const SIZES = { full: { steps: 250, rounds: 6 }, short: { steps: 40, rounds: 1 }
 const REQUEST_INTERVAL_MS = 250;
 const RUNS = [SAMPLED_RUN, FED_RUN];
 
-function learnerOf(defer: Defer, { gateway }: Cluster, run: string): Learner {
-  const args = [...typescriptEntry(new URL("./learner-entry.ts", import.meta.url)), run];
+async function learnerOf(defer: Defer, { gateway }: Cluster, run: string): Promise<Learner> {
+  const args = [await bundle(defer, new URL("./learner-entry.ts", import.meta.url)), run];
   const learner = new Learner(gateway, run, { name: `learner of ${run}`, args, env: {} });
   defer(() => learner.kill());
   return learner;
@@ -49,15 +50,15 @@ async function measure(defer: Defer, { seed, short }: BenchOptions): Promise<obj
     ROLLYARD_LEASE_SECONDS: String(LEASE_SECONDS),
     ROLLYARD_CONCURRENCY: String(CONCURRENCY),
   };
-  const entry = typescriptEntry(new URL("./instance-entry.ts", import.meta.url));
-  const cluster = await startCluster(defer, INSTANCES, env, entry);
+  const entry = await bundle(defer, new URL("./instance-entry.ts", import.meta.url));
+  const cluster = await startCluster(defer, INSTANCES, env, [entry]);
   const { client, instances } = cluster;
   const wakeUps = countWakeUps(cluster);
 
   const { ledger, requests, isLearnersCall } = await startSampledRun(defer, cluster, steps, seed);
   const fed = await startFedRun(cluster, steps);
-  const learner = learnerOf(defer, cluster, SAMPLED_RUN);
-  const fedLearner = learnerOf(defer, cluster, FED_RUN);
+  const learner = await learnerOf(defer, cluster, SAMPLED_RUN);
+  const fedLearner = await learnerOf(defer, cluster, FED_RUN);
   const faults = planFaults(rounds, steps, seededRandom(seed));
   const targets = { ...cluster, services, run: SAMPLED_RUN, learner, fedLearner, isLearnersCall };
 

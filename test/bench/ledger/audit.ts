@@ -1,11 +1,13 @@
 import type { Dated, DeliveredBatch, DeliveredSequence, Ledger } from "./ledger.ts";
 
-/** The two things that only the platform knows. */
+/** What only the platform knows. */
 export interface Statement {
   /** Rollouts that it gave up in a rewind. Their tasks must still be trained on. */
   abandoned: Set<string>;
   /** By version. Used only for a version whose reply died with its learner. */
   stepsDone: Map<number, number>;
+  /** Why it left a rollout out of every batch. Shown with the loss, which still counts. */
+  excuses?: Map<string, string>;
 }
 
 /** Each is a list of sentences, empty when all is well. */
@@ -45,7 +47,7 @@ function trainedByTask(ledger: Ledger): Map<string | undefined, string[]> {
   return groupBy(new Set(trainedRollouts(ledger)), (id) => ledger.rollouts.get(id)?.task);
 }
 
-function* findLost(ledger: Ledger, { abandoned }: Statement): Generator<string> {
+function* findLost(ledger: Ledger, { abandoned, excuses }: Statement): Generator<string> {
   const trained = new Set(trainedRollouts(ledger));
   const versions = [...ledger.versions.values()];
   const mayAbandon =
@@ -54,7 +56,7 @@ function* findLost(ledger: Ledger, { abandoned }: Statement): Generator<string> 
   for (const [id, { task }] of ledger.rollouts) {
     if (trained.has(id) || (mayAbandon && abandoned.has(id))) continue;
     accountedTasks.add(task);
-    yield `${id} was accepted and is in no batch`;
+    yield `${id} was accepted and is in no batch (${excuses?.get(id) ?? "no cause given"})`;
   }
   for (const task of ledger.terms.tasks) {
     if (!accountedTasks.has(task)) yield `the task ${task} is in no batch`;

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { type Client, collect } from "../../../clients/typescript/client.ts";
 import { type BatchSequence, decodeBatchSafetensors } from "../../../schemas/batch-data.ts";
 import type { Batch, PolicyVersion, RewindRequest } from "../../../schemas/learner.ts";
+import type { RolloutSummary } from "../../../schemas/rollout.ts";
 import { type Answer, type Call, type Gateway, jsonOf } from "../rig/gateway.ts";
 import type { Statement } from "./audit.ts";
 import type { Ledger } from "./ledger.ts";
@@ -62,11 +63,21 @@ export function witness(gateway: Gateway, options: WitnessOptions): (call: Call)
   };
 }
 
+const LEFT_OUT = ["pending", "stale", "filtered", "unscored", "failed"] as const;
+
+function excuseFor({ disposition, steps_done, error }: RolloutSummary): string {
+  return `${disposition}, from weights of step ${steps_done}${error ? `: ${error}` : ""}`;
+}
+
 export async function statementOf(client: Client, run: string): Promise<Statement> {
   const abandoned = await collect(client.runs.rollouts(run, { disposition: "abandoned" }));
+  const leftOut = await Promise.all(
+    LEFT_OUT.map((disposition) => collect(client.runs.rollouts(run, { disposition }))),
+  );
   const versions = await collect(client.runs.versions(run));
   return {
     abandoned: new Set(abandoned.map(({ id }) => id)),
+    excuses: new Map(leftOut.flat().map((rollout) => [rollout.id, excuseFor(rollout)])),
     stepsDone: new Map(versions.map(({ version, steps_done }) => [version, steps_done])),
   };
 }

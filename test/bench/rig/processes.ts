@@ -16,15 +16,14 @@ export interface NodeOptions {
   env: Variables;
 }
 
-/** Arguments for node that run a TypeScript file. */
-export function typescriptEntry(file: URL): string[] {
-  return ["--import", import.meta.resolve("tsx"), fileURLToPath(file)];
-}
-
 /** Inherits no settings, so that a store in the caller's environment is never touched. */
 function environmentWith(env: Variables): NodeJS.ProcessEnv {
   const { PATH, HOME, TMPDIR } = process.env;
-  const quiet = { ORT_DISABLE_TELEMETRY: "1", AWS_EC2_METADATA_DISABLED: "true" };
+  const quiet = {
+    ORT_DISABLE_TELEMETRY: "1",
+    AWS_EC2_METADATA_DISABLED: "true",
+    ROLLYARD_LOG_LEVEL: "warn",
+  };
   return { PATH, HOME, TMPDIR, ...quiet, ROLLYARD_API_KEY: API_KEY, ...env };
 }
 
