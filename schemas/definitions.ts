@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { Count, Name, plainText, QueryCount, Timestamp } from "./common.ts";
 import { LogprobsMode } from "./sampling.ts";
-import { TaskInput } from "./task.ts";
 
 export type DefinitionKind = "policy" | "reward" | "dataset";
 
@@ -13,7 +12,7 @@ const OnnxPolicy = z.strictObject({
   model: plainText(1024).describe("A Hugging Face hub id, or a folder on the server."),
 });
 
-const HttpUrl = plainText(2048).refine((text) => {
+export const HttpUrl = plainText(2048).refine((text) => {
   const url = URL.canParse(text) ? new URL(text) : null;
   return url !== null && /^https?:$/.test(url.protocol) && url.username + url.password === "";
 }, "give an http or https URL with no user name or password in it");
@@ -39,43 +38,15 @@ export const PolicyInput = z
   .meta({ id: "PolicyInput" });
 export type PolicyInput = z.infer<typeof PolicyInput>;
 
-const WebhookSecret = z
-  .string()
-  .max(256)
-  .regex(
-    /^whsec_(?:[A-Za-z0-9+/]{4}){5,}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=|[A-Za-z0-9+/]{4})$/,
-    'use "whsec_" and the base64 of at least 16 random bytes: whsec_$(openssl rand -base64 24)',
-  );
-
-const ExactReward = z.strictObject({ kind: z.literal("exact") });
-const WebhookReward = z.strictObject({
-  kind: z.literal("webhook"),
-  url: HttpUrl,
-  timeout_seconds: z.number().min(0.01).max(300).default(30),
-  max_attempts: z.int().min(1).max(20).default(5),
-});
-export type WebhookReward = z.infer<typeof WebhookReward>;
-
-/** A reward as it is stored and shown: without its secret. */
-export const RewardSpec = z.discriminatedUnion("kind", [ExactReward, WebhookReward]);
-export type RewardSpec = z.infer<typeof RewardSpec>;
-
-export const RewardInput = z
-  .discriminatedUnion("kind", [ExactReward, WebhookReward.extend({ secret: WebhookSecret })])
-  .meta({ id: "RewardInput" });
-export type RewardInput = z.infer<typeof RewardInput>;
-
 export interface DatasetSpec {
   task_set: string;
   tasks: number;
 }
 
-const Versioned = z.object({ name: Name, version: Count, created_at: Timestamp });
+export const Versioned = z.object({ name: Name, version: Count, created_at: Timestamp });
 
 export const Policy = z.intersection(Versioned, PolicySpec).meta({ id: "Policy" });
 export type Policy = z.infer<typeof Policy>;
-export const Reward = z.intersection(Versioned, RewardSpec).meta({ id: "Reward" });
-export type Reward = z.infer<typeof Reward>;
 export const Dataset = Versioned.extend({ tasks: Count }).meta({ id: "Dataset" });
 export type Dataset = z.infer<typeof Dataset>;
 
@@ -100,13 +71,3 @@ export type RewardChoices = z.infer<typeof RewardChoices>;
 
 export const PinnedReward = PinnedDefinition.extend({ weight: z.number(), trained: z.boolean() });
 export type PinnedReward = z.infer<typeof PinnedReward>;
-
-export const ScoreRequest = z.strictObject({ task: TaskInput, response: z.string() });
-export type ScoreRequest = z.infer<typeof ScoreRequest>;
-
-export const ScoreReply = z.object({
-  score: z.number().nullable(),
-  feedback: z.string().nullable(),
-  error: z.string().nullable(),
-});
-export type ScoreReply = z.infer<typeof ScoreReply>;

@@ -56,6 +56,13 @@ export const Disposition = z.enum([
 ]);
 export type Disposition = z.infer<typeof Disposition>;
 
+export const TurnScore = z.object({
+  turn: Count.describe("Which of the trajectory's own assistant messages, from 0."),
+  score: z.number(),
+  feedback: z.string().nullable(),
+});
+export type TurnScore = z.infer<typeof TurnScore>;
+
 export const Score = z
   .object({
     reward_name: Name,
@@ -64,6 +71,8 @@ export const Score = z
     feedback: z.string().nullable(),
     error: z.string().nullable(),
     scorer_version: z.string().nullable(),
+    metrics: z.record(z.string(), z.number()).nullable().describe("Recorded, never trained on."),
+    turns: z.array(TurnScore).nullable(),
   })
   .meta({ id: "Score" });
 export type Score = z.infer<typeof Score>;

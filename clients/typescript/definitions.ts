@@ -1,14 +1,12 @@
 import type { z } from "zod";
+import type { Dataset, Policy, PolicyInput } from "../../schemas/definitions.ts";
+import type { PolicyVersion } from "../../schemas/learner.ts";
 import type {
-  Dataset,
-  Policy,
-  PolicyInput,
   Reward,
   RewardInput,
   ScoreReply,
   ScoreRequest,
-} from "../../schemas/definitions.ts";
-import type { PolicyVersion } from "../../schemas/learner.ts";
+} from "../../schemas/rewards/reward.ts";
 import type { Task } from "../../schemas/task.ts";
 import { type Api, route } from "./api.ts";
 import type { Upload } from "./transport.ts";

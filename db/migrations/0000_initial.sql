@@ -115,6 +115,8 @@ CREATE TABLE "scores" (
 	"feedback" text,
 	"error" text,
 	"scorer_version" text,
+	"metrics" jsonb,
+	"turns" jsonb,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint

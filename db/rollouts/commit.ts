@@ -44,7 +44,7 @@ function rolloutRows(outcomes: Outcome[]): SQL {
 async function withChildren(db: Database, write: SQL, outcomes: Outcome[]): Promise<string[]> {
   const trajectoryColumns = sql`rollout_id, finish_reason, reward, advantage, sampled_tokens`;
   const scoreColumns = sql`rollout_id, trajectory_id, reward_name, reward_version, score, feedback,
-    error, scorer_version`;
+    error, scorer_version, metrics, turns`;
   const newTrajectories = outcomes.flatMap((outcome) => outcome.trajectories);
   const newScores = outcomes.flatMap((outcome) => outcome.scores);
   const written = await query<{ id: string }>(

@@ -35,10 +35,10 @@ export async function saveRun(scope: Scope, { run, progress }: RunState): Promis
       .set({ version, steps_done, sealed_steps, next_step })
       .where(owned(scope, runPolicies, eq(runPolicies.run_id, run.id))),
   );
-  const { status, settings, next_draw, totals, setbacks } = run;
+  const { status, settings, needs, next_draw, totals, setbacks } = run;
   await scope.db
     .with(savedProgress)
     .update(runs)
-    .set({ status, settings, next_draw, totals, setbacks, planned_at: sql`now()` })
+    .set({ status, settings, needs, next_draw, totals, setbacks, planned_at: sql`now()` })
     .where(owned(scope, runs, eq(runs.id, run.id)));
 }

@@ -1,10 +1,6 @@
 import { integer, jsonb, pgTable, primaryKey, text } from "drizzle-orm/pg-core";
-import type {
-  DatasetSpec,
-  DefinitionKind,
-  PolicySpec,
-  RewardSpec,
-} from "../../schemas/definitions.ts";
+import type { DatasetSpec, DefinitionKind, PolicySpec } from "../../schemas/definitions.ts";
+import type { RewardSpec } from "../../schemas/rewards/reward.ts";
 import { shared } from "./columns.ts";
 
 export interface Specs {

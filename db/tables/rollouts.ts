@@ -12,14 +12,15 @@ import {
 } from "drizzle-orm/pg-core";
 import type { PinnedDefinition, PinnedReward } from "../../schemas/definitions.ts";
 import type { OnTruncation, PinnedRecipe } from "../../schemas/recipe.ts";
-import type { Disposition, RolloutStatus } from "../../schemas/rollout.ts";
+import type { Disposition, RolloutStatus, TurnScore } from "../../schemas/rollout.ts";
 import type { FinishReason, Sampling } from "../../schemas/sampling.ts";
 import type { Trace } from "../../schemas/trace.ts";
 import type { BlobRange } from "../blobs/store.ts";
 import { shared } from "./columns.ts";
 
 /** What an instance must have to drive a rollout. */
-export type Need = "onnx";
+export const NEEDS = ["onnx"] as const;
+export type Need = (typeof NEEDS)[number];
 
 /** All that a rollout is to do, fixed when it is accepted. */
 export interface RolloutSpec {
@@ -153,6 +154,8 @@ export const scores = pgTable(
     feedback: text(),
     error: text(),
     scorer_version: text(),
+    metrics: jsonb().$type<Record<string, number>>(),
+    turns: jsonb().$type<TurnScore[]>(),
     ...shared.created(),
   },
   (table) => [index().on(table.rollout_id)],

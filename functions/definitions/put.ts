@@ -1,14 +1,16 @@
 import { putDefinition } from "../../db/definitions.ts";
 import type { Definition } from "../../db/tables/definitions.ts";
 import { Name } from "../../schemas/common.ts";
-import type { DefinitionKind, PolicyInput, RewardInput } from "../../schemas/definitions.ts";
+import type { DefinitionKind, PolicyInput } from "../../schemas/definitions.ts";
 import { Problem } from "../../schemas/problem.ts";
+import type { RewardInput } from "../../schemas/rewards/reward.ts";
 import { validate } from "../../schemas/validate.ts";
 import { importDataset } from "../datasets/import.ts";
 import { readJsonLines } from "../datasets/json-lines.ts";
 import { sha256Of } from "../hash.ts";
 import { AddressRefused } from "../outbound.ts";
 import type { Context } from "../platform.ts";
+import { kindOf } from "../rewards/kinds.ts";
 import { ensureBuiltIn } from "./lookup.ts";
 
 async function prepareName({ scope }: Context, kind: DefinitionKind, name: string): Promise<void> {
@@ -49,8 +51,12 @@ export async function putReward(
 ): Promise<Definition<"reward">> {
   const { platform, scope } = context;
   await prepareName(context, "reward", name);
+  if (input.kind !== "webhook") {
+    const spec = (await kindOf(input).prepare?.(context, input)) ?? input;
+    const sha256 = sha256Of(JSON.stringify(spec));
+    return putDefinition(scope, { kind: "reward", name, spec, sha256 });
+  }
   const identity = { kind: "reward", name, sha256: sha256Of(JSON.stringify(input)) } as const;
-  if (input.kind !== "webhook") return putDefinition(scope, { ...identity, spec: input });
 
   const { secret, ...spec } = input;
   await checkUrl(context, "url", spec.url);

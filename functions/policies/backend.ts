@@ -5,8 +5,8 @@ import type { Completion, GenerationRequest } from "../../schemas/generation.ts"
 import type { Weights } from "../../schemas/learner.ts";
 import type { LogprobsMode } from "../../schemas/sampling.ts";
 import type { Message } from "../../schemas/task.ts";
-import type { Context, Platform } from "../platform.ts";
-import { openOnnx, whyOnnxIsUnavailable } from "./onnx.ts";
+import type { Context } from "../platform.ts";
+import { openOnnx } from "./onnx.ts";
 import type { Prompt } from "./prompt.ts";
 import { openVllm } from "./vllm.ts";
 
@@ -31,10 +31,6 @@ const NEEDS: Record<PolicySpec["kind"], Need[]> = { onnx: ["onnx"], vllm: [] };
 
 export function needsOf(policy: PolicySpec): Need[] {
   return NEEDS[policy.kind];
-}
-
-export async function capabilitiesOf(platform: Platform): Promise<Need[]> {
-  return (await whyOnnxIsUnavailable(platform)) === null ? ["onnx"] : [];
 }
 
 export async function openBackend(

@@ -1,18 +1,12 @@
 import type { PolicySpec } from "../../schemas/definitions.ts";
 import { ModelError } from "../../schemas/generation.ts";
 import type { Weights } from "../../schemas/learner.ts";
-import { Problem } from "../../schemas/problem.ts";
+import { requireSomewhere, whyLacking } from "../capabilities.ts";
 import type { Context, Platform } from "../platform.ts";
 import type { Backend } from "./backend.ts";
 import type { ChatFormat } from "./chat-format.ts";
 import { encodePrompt } from "./prompt.ts";
 import { weightsSourceOf } from "./weights.ts";
-
-const NO_LOCAL_MODELS = "This runtime cannot load ONNX Runtime. Start a Node instance.";
-
-export async function whyOnnxIsUnavailable({ localModels }: Platform): Promise<string | null> {
-  return localModels ? localModels.unavailableReason() : NO_LOCAL_MODELS;
-}
 
 /**
  * Refuses a policy that nothing could ever sample. Returns its chat format, or null if only
@@ -23,11 +17,8 @@ export async function checkPolicy(
   policy: PolicySpec,
 ): Promise<ChatFormat | null> {
   if (policy.kind !== "onnx") return null;
-  const reason = await whyOnnxIsUnavailable(platform);
-  if (reason !== null && platform.isOnlyInstance) {
-    throw new Problem(400, "onnx_unavailable", `policy: ${reason}`);
-  }
-  if (reason !== null || !platform.localModels) return null;
+  await requireSomewhere(platform, ["onnx"], "policy");
+  if (!platform.localModels || (await whyLacking(platform, "onnx")) !== null) return null;
   return platform.localModels.chatFormat(policy.model);
 }
 
@@ -37,7 +28,7 @@ export async function openOnnx(
   weights: Weights | null,
 ): Promise<Backend> {
   const { localModels } = context.platform;
-  if (!localModels) throw new ModelError(NO_LOCAL_MODELS);
+  if (!localModels) throw new ModelError("This instance cannot run ONNX models.");
   const source = weights && weightsSourceOf(context, weights);
   const format = await localModels.chatFormat(model);
   return {

@@ -1,55 +1,45 @@
 import type { Scope } from "../../db/scope.ts";
 import type { Definition } from "../../db/tables/definitions.ts";
-import type {
-  PinnedReward,
-  RewardChoices,
-  ScoreReply,
-  ScoreRequest,
-} from "../../schemas/definitions.ts";
+import type { Need } from "../../db/tables/rollouts.ts";
+import type { PinnedReward, RewardChoices } from "../../schemas/definitions.ts";
 import { newId } from "../../schemas/ids.ts";
 import { invalid } from "../../schemas/problem.ts";
+import type { ScoreReply, ScoreRequest } from "../../schemas/rewards/reward.ts";
 import type { Score } from "../../schemas/rollout.ts";
 import { toTask } from "../../schemas/task.ts";
-import type { TrajectoryToScore } from "../../schemas/webhook.ts";
+import { joinNeeds, requireHere, requireSomewhere } from "../capabilities.ts";
+import { DefinitionCache } from "../definitions/cache.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
-import type { Platform } from "../platform.ts";
-import { SecretError } from "../secrets.ts";
-import { exactScorer } from "./exact.ts";
-import { type Scorer, unscored } from "./scorer.ts";
-import { webhookScorer } from "./webhook.ts";
+import type { Context } from "../platform.ts";
+import { kindOf } from "./kinds.ts";
+import { openScorer, rewardContextOf } from "./open.ts";
+import type { Candidate } from "./scorer.ts";
 
-/** Fixes each chosen reward at its present version. */
-export async function pinRewards(scope: Scope, choices: RewardChoices): Promise<PinnedReward[]> {
-  const pinned: PinnedReward[] = [];
+export async function needsOfReward(scope: Scope, { spec }: Definition<"reward">): Promise<Need[]> {
+  return (await kindOf(spec).needs?.(scope, spec)) ?? [];
+}
+
+/** Fixes each chosen reward at its present version, and says what they need of an instance. */
+export async function pinRewards(
+  { platform, scope }: Context,
+  choices: RewardChoices,
+): Promise<{ rewards: PinnedReward[]; needs: Need[] }> {
+  const rewards: PinnedReward[] = [];
+  const needsOfEach: Need[][] = [];
   for (const [index, choice] of choices.entries()) {
     const field = `rewards[${index}]`;
     const wanted = typeof choice === "string" ? { name: choice } : choice;
-    if (pinned.some(({ name }) => name === wanted.name)) {
+    if (rewards.some(({ name }) => name === wanted.name)) {
       throw invalid(`${field}: "${wanted.name}" is named twice. Name it once, with a weight.`);
     }
-    const { name, version } = await requireDefinition(scope, "reward", wanted, field);
-    pinned.push({ name, version, weight: wanted.weight ?? 1, trained: wanted.trained ?? true });
+    const reward = await requireDefinition(scope, "reward", wanted, field);
+    const needs = await needsOfReward(scope, reward);
+    await requireSomewhere(platform, needs, field);
+    const { name, version } = reward;
+    rewards.push({ name, version, weight: wanted.weight ?? 1, trained: wanted.trained ?? true });
+    needsOfEach.push(needs);
   }
-  return pinned;
-}
-
-export async function openScorer(
-  platform: Platform,
-  reward: Definition<"reward">,
-): Promise<Scorer> {
-  const { spec, name, version, project_id, sealed_secret } = reward;
-  if (spec.kind === "exact") return exactScorer;
-  try {
-    const secret = await platform.secrets.open(sealed_secret ?? "", project_id);
-    return webhookScorer(platform.outbound, {
-      webhook: spec,
-      secret,
-      identity: `${name}@${version}`,
-    });
-  } catch (error) {
-    if (!(error instanceof SecretError)) throw error;
-    return async ({ trajectories }) => trajectories.map(() => unscored(error.message));
-  }
+  return { rewards, needs: joinNeeds(...needsOfEach) };
 }
 
 /** The weighted sum of the trained rewards; null if there are none, or if any has no score. */
@@ -65,25 +55,26 @@ export function combineScores(rewards: PinnedReward[], scores: Score[]): number 
 
 /** Scores a response that was not sampled here, as a rollout of one trajectory. */
 export async function scoreResponse(
-  platform: Platform,
+  context: Context,
   reward: Definition<"reward">,
   request: ScoreRequest,
   signal: AbortSignal,
 ): Promise<ScoreReply> {
+  await requireHere(context.platform, await needsOfReward(context.scope, reward), reward.name);
   const task = toTask(request.task);
-  const trajectory: TrajectoryToScore = {
+  const trajectory: Candidate = {
     id: newId("traj"),
     text: request.response,
     messages: [...task.messages, { role: "assistant", content: request.response }],
     finish_reason: "stop",
+    tokens: null,
   };
-  const scorer = await openScorer(platform, reward);
+  const scorer = await openScorer(rewardContextOf(context, new DefinitionCache()), reward);
   const [judged] = await scorer({
     rolloutId: newId("ro"),
     task,
     trajectories: [trajectory],
     signal,
   });
-  const { score = null, feedback = null, error = null } = judged ?? {};
-  return { score, feedback, error };
+  return judged as ScoreReply;
 }

@@ -1,8 +1,8 @@
 import { Webhook } from "standardwebhooks";
 import { collectBytes } from "../../schemas/bytes.ts";
-import type { WebhookReward } from "../../schemas/definitions.ts";
 import { formatBytes, LIMITS } from "../../schemas/limits.ts";
 import { messageOf } from "../../schemas/problem.ts";
+import type { WebhookReward } from "../../schemas/rewards/webhook.ts";
 import { backoffMs, retryAfterMs, sleep } from "../../schemas/time.ts";
 import { withDeadline } from "../deadline.ts";
 import { AddressRefused, type Outbound } from "../outbound.ts";

@@ -1,11 +1,16 @@
-import { storable } from "../../schemas/common.ts";
-import type { WebhookReward } from "../../schemas/definitions.ts";
 import { Problem } from "../../schemas/problem.ts";
+import type { WebhookReward } from "../../schemas/rewards/webhook.ts";
 import { parseJson, validate } from "../../schemas/validate.ts";
 import { type RewardRequested, WebhookReply, WebhookScore } from "../../schemas/webhook.ts";
 import { sha256Of } from "../hash.ts";
 import type { Outbound } from "../outbound.ts";
-import { type Judgement, type Scorer, type ScoringRequest, unscored } from "./scorer.ts";
+import {
+  type Judgement,
+  type RewardKind,
+  type Scorer,
+  type ScoringRequest,
+  unscored,
+} from "./scorer.ts";
 import { DeliveryError, deliver } from "./webhook-delivery.ts";
 
 export interface WebhookTarget {
@@ -26,6 +31,8 @@ function judge(entries: unknown[]): Judgement {
       feedback: feedback ?? null,
       error: error ?? (score === null ? "The webhook gave null, and no reason." : null),
       scorer_version: null,
+      metrics: null,
+      turns: null,
     };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
@@ -52,31 +59,38 @@ function readJudgements(reply: string, { trajectories }: ScoringRequest): Judgem
   return [...entriesById.values()].map((entries) => ({ ...judge(entries), scorer_version }));
 }
 
-function cleaned({ score, feedback, error, scorer_version }: Judgement): Judgement {
-  return {
-    score,
-    feedback: feedback && storable(feedback),
-    error: error && storable(error),
-    scorer_version: scorer_version && storable(scorer_version),
-  };
-}
-
-export function webhookScorer(outbound: Outbound, target: WebhookTarget): Scorer {
+function webhookScorer(outbound: Outbound, target: WebhookTarget): Scorer {
   return async (request) => {
     const { rolloutId, task, trajectories, signal } = request;
     const event: RewardRequested = {
       type: "reward.requested",
       timestamp: new Date().toISOString(),
-      data: { rollout_id: rolloutId, task, callback_url: null, trajectories },
+      data: {
+        rollout_id: rolloutId,
+        task,
+        callback_url: null,
+        trajectories: trajectories.map(({ tokens, ...shown }) => shown),
+      },
     };
     const subject = [target.identity, ...trajectories.map(({ id }) => id)].join(" ");
     const id = `msg_${sha256Of(subject).slice(0, 32)}`;
     try {
       const reply = await deliver(outbound, { ...target, id, body: JSON.stringify(event) }, signal);
-      return readJudgements(reply, request).map(cleaned);
+      return readJudgements(reply, request);
     } catch (error) {
       if (!(error instanceof DeliveryError || error instanceof Problem)) throw error;
-      return trajectories.map(() => cleaned(unscored(error.message)));
+      return trajectories.map(() => unscored(error.message));
     }
   };
 }
+
+export const webhook: RewardKind<WebhookReward> = {
+  async open({ platform }, spec, { name, version, project_id, sealed_secret }) {
+    const secret = await platform.secrets.open(sealed_secret ?? "", project_id);
+    return webhookScorer(platform.outbound, {
+      webhook: spec,
+      secret,
+      identity: `${name}@${version}`,
+    });
+  },
+};

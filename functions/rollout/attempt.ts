@@ -6,11 +6,12 @@ import { ModelError } from "../../schemas/generation.ts";
 import { Problem } from "../../schemas/problem.ts";
 import { backoffMs, sleep } from "../../schemas/time.ts";
 import { withDeadline } from "../deadline.ts";
+import type { DefinitionCache } from "../definitions/cache.ts";
 import { causeOf } from "../log.ts";
 import type { Platform } from "../platform.ts";
 import type { Committer } from "./committer.ts";
 import { type Conclusion, concludeFailed } from "./conclude.ts";
-import { type DefinitionCache, driveRollout } from "./drive.ts";
+import { driveRollout } from "./drive.ts";
 import { Journal } from "./journal.ts";
 
 const MAX_ATTEMPTS = 3;

@@ -6,6 +6,7 @@ import { invalid } from "../../schemas/problem.ts";
 import type { CreateRollout } from "../../schemas/rollout.ts";
 import { toTask } from "../../schemas/task.ts";
 import type { Trace } from "../../schemas/trace.ts";
+import { joinNeeds } from "../capabilities.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
 import type { Context } from "../platform.ts";
 import { needsOf } from "../policies/backend.ts";
@@ -22,7 +23,7 @@ export async function prepareRollout(
   trace: Trace | null,
 ): Promise<NewRollout> {
   const policy = await requireDefinition(scope, "policy", { name: request.policy }, "policy");
-  const rewards = await pinRewards(scope, request.rewards);
+  const { rewards, needs } = await pinRewards({ platform, scope }, request.rewards);
   const recipe = pinRecipe(platform.presets, request.recipe);
   const version = await (request.policy_version === undefined
     ? findNewestVersion(scope, policy)
@@ -41,7 +42,7 @@ export async function prepareRollout(
 
   return {
     id: newId("ro"),
-    needs: needsOf(policy.spec),
+    needs: joinNeeds(needsOf(policy.spec), needs),
     task: JSON.stringify(task),
     policy_version: version?.version ?? 0,
     steps_done: version?.steps_done ?? 0,

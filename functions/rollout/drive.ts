@@ -1,35 +1,17 @@
 import type { Claim } from "../../db/rollouts/claim.ts";
-import type { Definition } from "../../db/tables/definitions.ts";
-import type { DefinitionKind, PinnedDefinition } from "../../schemas/definitions.ts";
 import { Problem } from "../../schemas/problem.ts";
 import { deriveSeed, seededRandom } from "../../schemas/random.ts";
 import type { Task } from "../../schemas/task.ts";
-import { requireDefinition } from "../definitions/lookup.ts";
-import { type Context, contextOf, type Platform, withTrace } from "../platform.ts";
+import type { DefinitionCache } from "../definitions/cache.ts";
+import { contextOf, type Platform, withTrace } from "../platform.ts";
 import { openBackend } from "../policies/backend.ts";
 import { composeRecipe } from "../recipes/resolve.ts";
-import { openScorer } from "../rewards/rewards.ts";
+import { rewardContextOf } from "../rewards/open.ts";
 import { type Conclusion, conclude } from "./conclude.ts";
 import { interpret, type Performer } from "./interpret.ts";
 import type { Journal } from "./journal.ts";
 import { performReward } from "./reward.ts";
 import { performSample } from "./sample.ts";
-
-/** Lets rollouts that were claimed together read each definition once. */
-export class DefinitionCache {
-  readonly #loads = new Map<string, Promise<unknown>>();
-
-  get<Kind extends DefinitionKind>(
-    { scope }: Context,
-    kind: Kind,
-    pinned: PinnedDefinition,
-  ): Promise<Definition<Kind>> {
-    const key = [scope.projectId, kind, pinned.name, pinned.version].join(" ");
-    const load = this.#loads.get(key) ?? requireDefinition(scope, kind, pinned);
-    this.#loads.set(key, load);
-    return load as Promise<Definition<Kind>>;
-  }
-}
 
 export interface Drive {
   claim: Claim;
@@ -51,13 +33,11 @@ export async function driveRollout(untraced: Platform, drive: Drive): Promise<Co
   const task: Task = JSON.parse(claim.task);
   const recipe = composeRecipe(platform.presets, spec.recipe);
 
-  const policy = await definitions.get(context, "policy", spec.policy);
+  const policy = await definitions.get(context.scope, "policy", spec.policy);
   const backend = await openBackend(context, policy, claim.weights);
+  const { openReward } = rewardContextOf(context, definitions);
   const rewards = await Promise.all(
-    spec.rewards.map(async (pinned) => {
-      const reward = await definitions.get(context, "reward", pinned);
-      return { ...pinned, scorer: await openScorer(platform, reward) };
-    }),
+    spec.rewards.map(async (pinned) => ({ ...pinned, scorer: await openReward(pinned) })),
   );
 
   const sampling = {

@@ -1,7 +1,7 @@
 import type { PinnedReward } from "../../schemas/definitions.ts";
 import type { Score } from "../../schemas/rollout.ts";
-import type { TrajectoryToScore } from "../../schemas/webhook.ts";
 import type { Trajectory } from "../recipes/effects.ts";
+import { toCandidate } from "../rewards/candidate.ts";
 import { combineScores } from "../rewards/rewards.ts";
 import type { Scorer, ScoringRequest } from "../rewards/scorer.ts";
 
@@ -13,9 +13,8 @@ export async function performReward(
   request: Omit<ScoringRequest, "trajectories">,
   trajectories: Trajectory[],
 ): Promise<Trajectory[]> {
-  const due = trajectories.flatMap(
-    ({ id, text, messages, finish_reason, scores }): TrajectoryToScore[] =>
-      finish_reason === null || scores.length > 0 ? [] : [{ id, text, messages, finish_reason }],
+  const due = trajectories.flatMap(({ finish_reason, scores, ...rest }) =>
+    finish_reason === null || scores.length > 0 ? [] : [toCandidate({ ...rest, finish_reason })],
   );
   if (due.length === 0) return trajectories;
 

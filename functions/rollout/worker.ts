@@ -2,13 +2,13 @@
 import { type Claim, claimRollouts } from "../../db/rollouts/claim.ts";
 import { renewLeases } from "../../db/rollouts/lease.ts";
 import { sleep } from "../../schemas/time.ts";
+import { capabilitiesOf } from "../capabilities.ts";
+import { DefinitionCache } from "../definitions/cache.ts";
 import { causeOf } from "../log.ts";
 import type { Platform } from "../platform.ts";
-import { capabilitiesOf } from "../policies/backend.ts";
 import { waitFor } from "../signals.ts";
 import { Attempt } from "./attempt.ts";
 import { Committer } from "./committer.ts";
-import { DefinitionCache } from "./drive.ts";
 
 const RENEWALS_PER_LEASE = 3;
 const PAUSE_AFTER_ERROR_MS = 1000;

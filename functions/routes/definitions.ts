@@ -9,16 +9,13 @@ import {
   type DefinitionKind,
   Policy,
   PolicyInput,
-  Reward,
-  RewardInput,
-  ScoreReply,
-  ScoreRequest,
   VersionQuery,
 } from "../../schemas/definitions.ts";
 import { PolicyVersion } from "../../schemas/learner.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 import { notFound } from "../../schemas/problem.ts";
 import { RecipeInfo } from "../../schemas/recipe.ts";
+import { Reward, RewardInput, ScoreReply, ScoreRequest } from "../../schemas/rewards/reward.ts";
 import { Task } from "../../schemas/task.ts";
 import { validate } from "../../schemas/validate.ts";
 import { listWithBuiltIns, requireDefinition } from "../definitions/lookup.ts";
@@ -132,9 +129,10 @@ const rewardRoutes = [
     query: VersionQuery,
     body: ScoreRequest,
     replies: { 200: ScoreReply },
-    async handle({ platform, scope, param, query, body, raw }) {
+    async handle(request) {
+      const { scope, param, query, body, raw } = request;
       const reward = await requireDefinition(scope, "reward", { name: param("name"), ...query });
-      return scoreResponse(platform, reward, body, raw.signal);
+      return scoreResponse(request, reward, body, raw.signal);
     },
   }),
 ];

@@ -1,10 +1,13 @@
 import { addEvent } from "../../db/runs/events.ts";
 import { insertRun, type NewRun } from "../../db/runs/save.ts";
+import type { Scope } from "../../db/scope.ts";
+import type { Need } from "../../db/tables/rollouts.ts";
 import type { PinnedReward, PolicySpec } from "../../schemas/definitions.ts";
 import { newId, newSeed } from "../../schemas/ids.ts";
 import { invalid, Problem } from "../../schemas/problem.ts";
-import type { CreateRun, PatchRun, RunCounts } from "../../schemas/run.ts";
+import type { CreateRun, PatchRun, RunCounts, RunSettings } from "../../schemas/run.ts";
 import type { Trace } from "../../schemas/trace.ts";
+import { joinNeeds } from "../capabilities.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
 import type { Context } from "../platform.ts";
 import { needsOf } from "../policies/backend.ts";
@@ -82,7 +85,7 @@ export async function prepareRun(
   const dataset = datasetName
     ? await requireDefinition(scope, "dataset", { name: datasetName }, "dataset")
     : null;
-  const rewards = await pinRewards(scope, request.rewards);
+  const { rewards, needs } = await pinRewards({ platform, scope }, request.rewards);
   checkRewards(rewards, dataset === null);
   const recipe = pinRecipe(platform.presets, request.recipe);
   if (policy) await requireUsableVersion(scope, policy, request.start_version, "start_version");
@@ -96,7 +99,7 @@ export async function prepareRun(
     id: newId("run"),
     name,
     status: "running",
-    needs: policy ? needsOf(policy.spec) : [],
+    needs: joinNeeds(policy ? needsOf(policy.spec) : [], needs),
     task_set: dataset?.spec.task_set ?? null,
     task_count: dataset?.spec.tasks ?? 0,
     trace,
@@ -136,6 +139,12 @@ export async function startRun(context: Context, run: NewRun): Promise<void> {
   await planRunById(context, run.id);
 }
 
+async function needsOfPolicy(scope: Scope, settings: RunSettings): Promise<Need[]> {
+  const { policy: name, policy_definition_version: version } = settings;
+  if (name === null || version === null) return [];
+  return needsOf((await requireDefinition(scope, "policy", { name, version })).spec);
+}
+
 /** Runs in a transaction. Rollouts that are already admitted keep the rewards that they have. */
 export async function changeRewards(
   context: Context,
@@ -145,11 +154,12 @@ export async function changeRewards(
   const { scope } = context;
   const state = await requireRun(scope, { name }, { lock: true });
   const { run } = state;
-  const rewards = await pinRewards(scope, patch.rewards);
+  const { rewards, needs } = await pinRewards(context, patch.rewards);
   checkRewards(rewards, run.task_set === null);
   const { reason = null, feedback_ids } = patch;
   const change = { before: run.settings.rewards, after: rewards, reason, feedback_ids };
   await addEvent(scope, run.id, "rewards.changed", { ...change, step: state.progress.next_step });
   run.settings = { ...run.settings, rewards };
+  run.needs = joinNeeds(await needsOfPolicy(scope, run.settings), needs);
   await planRun(context, state);
 }

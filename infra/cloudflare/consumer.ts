@@ -1,7 +1,7 @@
 // One turn of a Queue consumer. Whenever it stops claiming while there may be work, it wakes another.
 import { secondsUntilNextDue } from "../../db/rollouts/next-due.ts";
+import { capabilitiesOf } from "../../functions/capabilities.ts";
 import type { Platform } from "../../functions/platform.ts";
-import { capabilitiesOf } from "../../functions/policies/backend.ts";
 import { type Look, workOnRollouts } from "../../functions/rollout/worker.ts";
 import type { WakeUp } from "./bindings.ts";
 import type { Wake } from "./wake-ups.ts";

@@ -1,0 +1,24 @@
+import type { RecordedTrajectory } from "../../db/blobs/record.ts";
+import type { Sequence } from "../../schemas/sequence.ts";
+import type { Candidate } from "./scorer.ts";
+
+function replyTokensOf(sequences: Sequence[]): Candidate["tokens"] {
+  let count = 0;
+  let total = 0;
+  for (const { spans, logprobs } of sequences) {
+    let start = 0;
+    for (const { role, length } of spans) {
+      if (role === "policy") {
+        count += length;
+        for (const logprob of logprobs.subarray(start, start + length)) total += logprob;
+      }
+      start += length;
+    }
+  }
+  return { count, meanLogprob: count === 0 ? 0 : total / count };
+}
+
+export function toCandidate(trajectory: RecordedTrajectory): Candidate {
+  const { id, text, messages, finish_reason, sequences } = trajectory;
+  return { id, text, messages, finish_reason, tokens: replyTokensOf(sequences) };
+}

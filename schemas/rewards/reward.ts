@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { Versioned } from "../definitions.ts";
+import { Score } from "../rollout.ts";
+import { TaskInput } from "../task.ts";
+import { ExactReward } from "./exact.ts";
+import { WebhookReward, WebhookSecret } from "./webhook.ts";
+
+// biome-ignore format: a line for each kind
+const WITHOUT_SECRET = [
+  ExactReward,
+] as const;
+
+/** A reward as it is stored and shown: without its secret. */
+export const RewardSpec = z.discriminatedUnion("kind", [...WITHOUT_SECRET, WebhookReward]);
+export type RewardSpec = z.infer<typeof RewardSpec>;
+
+export const RewardInput = z
+  .discriminatedUnion("kind", [...WITHOUT_SECRET, WebhookReward.extend({ secret: WebhookSecret })])
+  .meta({ id: "RewardInput" });
+export type RewardInput = z.infer<typeof RewardInput>;
+
+export const Reward = z.intersection(Versioned, RewardSpec).meta({ id: "Reward" });
+export type Reward = z.infer<typeof Reward>;
+
+export const ScoreRequest = z.strictObject({ task: TaskInput, response: z.string() });
+export type ScoreRequest = z.infer<typeof ScoreRequest>;
+
+export const ScoreReply = Score.omit({ reward_name: true, reward_version: true });
+export type ScoreReply = z.infer<typeof ScoreReply>;
