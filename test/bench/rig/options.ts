@@ -2,4 +2,6 @@ export interface BenchOptions {
   seed: number;
   /** The form that CI runs. */
   short?: boolean;
+  /** The one part to run. */
+  only?: string;
 }
