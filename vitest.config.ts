@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
 
-const SETUP = "test/helpers/global-setup.ts";
+// Each project lists it, as a set-up of the root would run after theirs.
+const SETUP = "test/helpers/empty-database.ts";
 
 export const common = {
   testTimeout: 60_000,

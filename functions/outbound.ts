@@ -18,8 +18,16 @@ export const LOOPBACK_RANGES = ["127.0.0.0/8", "::1/128"];
 
 // Azure serves its virtual machines their configuration from a public address.
 const PUBLIC_METADATA_ADDRESSES = ["168.63.129.16"];
+const GLOBAL_IPV6 = ipaddr.IPv6.parseCIDR("2000::/3");
 
 type Range = ReturnType<typeof ipaddr.parseCIDR>;
+
+function isPublic(address: ipaddr.IPv4 | ipaddr.IPv6): boolean {
+  if (address.range() !== "unicast") return false;
+  // "Unicast" is all that has no other name, such as an IPv4 address behind 96 zeros.
+  if (address instanceof ipaddr.IPv6) return address.match(GLOBAL_IPV6);
+  return !PUBLIC_METADATA_ADDRESSES.includes(address.toString());
+}
 
 /** The host of a URL, with an IPv6 address out of its brackets. */
 export function hostOf(url: string): string {
@@ -60,9 +68,7 @@ export class AllowList {
     const parsed = ipaddr.process(address);
     const isInRange = (range: Range): boolean =>
       range[0].kind() === parsed.kind() && parsed.match(range);
-    const isPublic =
-      parsed.range() === "unicast" && !PUBLIC_METADATA_ADDRESSES.includes(parsed.toString());
-    if (isPublic || this.#ranges.some(isInRange) || this.allowsName(host)) return;
+    if (isPublic(parsed) || this.#ranges.some(isInRange) || this.allowsName(host)) return;
     throw new AddressRefused(host, address);
   }
 }

@@ -18,6 +18,7 @@ interface Target {
 
 // 10,000 parts of this size hold the largest file that the API takes. R2 wants them all equal.
 const PART_BYTES = 8 * 2 ** 20;
+const SOCKET_LIMITS = { connectionTimeout: 10_000, socketTimeout: 120_000 };
 
 async function putInParts(
   s3: S3,
@@ -51,7 +52,8 @@ export function s3Store({ bucket, region, endpoint, credentials }: S3Options): B
     // Several compatible stores reject the checksums that the SDK adds by default.
     requestChecksumCalculation: "WHEN_REQUIRED",
     responseChecksumValidation: "WHEN_REQUIRED",
-    requestHandler: { connectionTimeout: 10_000, socketTimeout: 120_000 },
+    // Until the reply's headers. It is the only limit that the SDK keeps on Workers.
+    requestHandler: { ...SOCKET_LIMITS, requestTimeout: 120_000, throwOnRequestTimeout: true },
   });
   const targetOf = (key: string): Target => ({ Bucket: bucket, Key: key });
 

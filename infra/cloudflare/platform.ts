@@ -3,7 +3,6 @@ import type { Database } from "../../db/database.ts";
 import { isMigrated } from "../../db/migrations/migrate.ts";
 import { connectPostgres } from "../../db/postgres.ts";
 import { causeOf } from "../../functions/log.ts";
-import { Metrics } from "../../functions/metrics.ts";
 import type { Platform } from "../../functions/platform.ts";
 import { attachBucket } from "../shared/blobs.ts";
 import { assemblePlatform } from "../shared/platform.ts";
@@ -14,13 +13,14 @@ import { hasReadCache } from "./read-cache.ts";
 
 // Hyperdrive holds the real pool. Two, so that leases are renewed while a transaction waits.
 const DATABASE_CONNECTIONS = 2;
+// All the invocations of an isolate share 128 MB.
+const MAX_BODY_BYTES_IN_MEMORY = 8 * 2 ** 20;
 
 export interface Invocation {
   platform: Platform;
   settings: DisklessSettings;
 }
 
-const metrics = new Metrics();
 /** Set once this isolate has checked the stores. Only a result may cross requests, no promise. */
 let checkedBlobs: BlobStore | undefined;
 
@@ -74,5 +74,5 @@ export async function openInvocation(bindings: Bindings): Promise<Invocation> {
     // A Worker gets no notice of its end.
     stopping: new AbortController().signal,
   });
-  return { platform: { ...platform, metrics }, settings };
+  return { platform: { ...platform, maxBodyBytesInMemory: MAX_BODY_BYTES_IN_MEMORY }, settings };
 }

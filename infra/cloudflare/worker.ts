@@ -1,9 +1,8 @@
-import { createApp } from "../../functions/app.ts";
+import { createApp, problemResponse } from "../../functions/app.ts";
 import { sha256Of } from "../../functions/hash.ts";
 import { causeOf, jsonLog } from "../../functions/log.ts";
 import { Problem } from "../../schemas/problem.ts";
-import { sweepOrWarn } from "../shared/instance.ts";
-import { refuse } from "../shared/refuse.ts";
+import { CRON_CHORE_SECONDS, sweepOrWarn } from "../shared/instance.ts";
 import type { Bindings, ExecutionContext, MessageBatch } from "./bindings.ts";
 import { takeTurn } from "./consumer.ts";
 import { type Invocation, openInvocation } from "./platform.ts";
@@ -24,7 +23,7 @@ function notReady(request: Request, env: Bindings, error: unknown): Response {
   const given = sha256Of(request.headers.get("authorization") ?? "");
   const isOperator = !!env.ROLLYARD_API_KEY && given === sha256Of(`Bearer ${env.ROLLYARD_API_KEY}`);
   const hint = "The Worker cannot start. See its log, or send ROLLYARD_API_KEY to be told why.";
-  return refuse(new Problem(503, "not_ready", isOperator ? cause : hint, 5));
+  return problemResponse(new Problem(503, "not_ready", isOperator ? cause : hint, 5));
 }
 
 export default {
@@ -46,7 +45,8 @@ export default {
 
   async scheduled(_event: unknown, env: Bindings, ctx: ExecutionContext): Promise<void> {
     const { platform, wake } = await open(env, ctx);
-    await sweepOrWarn(platform);
+    platform.signals.subscribe("work", () => wake("work"));
     wake("work");
+    await sweepOrWarn(platform, CRON_CHORE_SECONDS);
   },
 };

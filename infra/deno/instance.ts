@@ -3,7 +3,12 @@ import { sleep } from "../../schemas/time.ts";
 import { guardedOutbound } from "../node/outbound.ts";
 import { attachBucket } from "../shared/blobs.ts";
 import { bringUpToDate, connectOrExplain } from "../shared/database.ts";
-import { type Instance, startInstance, sweepOrWarn } from "../shared/instance.ts";
+import {
+  CRON_CHORE_SECONDS,
+  type Instance,
+  startInstance,
+  sweepOrWarn,
+} from "../shared/instance.ts";
 import { assemblePlatform } from "../shared/platform.ts";
 import { type Environment, readDisklessSettings, type SharedSettings } from "../shared/settings.ts";
 
@@ -37,9 +42,9 @@ export async function openInstance(env: Environment): Promise<DenoInstance> {
     handle: instance.handle,
 
     async onEveryMinute() {
-      await sweepOrWarn(platform);
-      // Deno Deploy stops an instance that has no request or cron run under way.
       const deadline = Date.now() + STAY_AWAKE_SECONDS * 1000;
+      await sweepOrWarn(platform, CRON_CHORE_SECONDS);
+      // Deno Deploy stops an instance that has no request or cron run under way.
       do await sleep(1000, stop.signal);
       while (instance.isBusy() && Date.now() < deadline && !stop.signal.aborted);
     },

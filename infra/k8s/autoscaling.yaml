@@ -17,7 +17,8 @@ spec:
         # Running rollouts count, or the workers that hold them would be scaled away.
         query: >-
           select count(*) from rollouts
-          where status = 'running' or (status = 'queued' and available_at <= now())
+          where finished_at is null and (status = 'running' or (available_at <= now()
+            and not exists (select from runs where id = run_id and runs.status = 'paused')))
         # A worker's ROLLYARD_CONCURRENCY.
         targetQueryValue: "64"
 ---

@@ -1,13 +1,16 @@
 // An instance that lives as long as its process, as on Node and Deno.
-import { createApp } from "../../functions/app.ts";
+import { createApp, problemResponse } from "../../functions/app.ts";
 import { causeOf } from "../../functions/log.ts";
 import type { Platform } from "../../functions/platform.ts";
 import { type Look, workOnRollouts } from "../../functions/rollout/worker.ts";
 import { sweep } from "../../functions/sweep.ts";
 import { Problem } from "../../schemas/problem.ts";
-import { refuse } from "./refuse.ts";
 import type { SharedSettings } from "./settings.ts";
 
+/** For a sweep that runs only once a minute. */
+export const CRON_CHORE_SECONDS = 10;
+
+/** Served in every role, and to the last. */
 const PROBE_PATHS = ["/health", "/metrics"];
 const LAST_REPLIES_MS = 500;
 
@@ -41,11 +44,9 @@ export function startInstance(platform: Platform, settings: SharedSettings): Ins
 
   return {
     async handle(request) {
-      const { pathname, searchParams } = new URL(request.url);
-      const isProbe = PROBE_PATHS.includes(pathname);
-      const isServedToTheLast = isProbe && searchParams.get("probe") !== "readiness";
-      if (role === "worker" && !isProbe) return refuse(NO_API);
-      if (platform.stopping.aborted && !isServedToTheLast) return refuse(STOPPING);
+      const isProbe = PROBE_PATHS.includes(new URL(request.url).pathname);
+      if (role === "worker" && !isProbe) return problemResponse(NO_API);
+      if (platform.stopping.aborted && !isProbe) return problemResponse(STOPPING);
       return app.fetch(request, { platform });
     },
 
@@ -59,8 +60,8 @@ export function startInstance(platform: Platform, settings: SharedSettings): Ins
   };
 }
 
-export async function sweepOrWarn(platform: Platform): Promise<void> {
-  await sweep(platform).catch((error: unknown) => {
+export async function sweepOrWarn(platform: Platform, choreSeconds?: number): Promise<void> {
+  await sweep(platform, choreSeconds).catch((error: unknown) => {
     platform.log("warn", "The sweep failed.", { cause: causeOf(error) });
   });
 }

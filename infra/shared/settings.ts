@@ -36,10 +36,16 @@ export interface DisklessSettings extends SharedSettings {
   s3: S3Options;
 }
 
-const number = (): z.ZodCoercedNumber => z.coerce.number("use a number");
+function between(min: number, max: number, what = "a number"): z.ZodCoercedNumber {
+  return z.coerce.number(`use ${what} from ${min} to ${max}`).min(min).max(max);
+}
+
+function wholeBetween(min: number, max: number): z.ZodCoercedNumber {
+  return between(min, max, "a whole number").int();
+}
 
 export const Variables = z.object({
-  PORT: number().int().min(0).max(65_535).default(8787),
+  PORT: wholeBetween(0, 65_535).default(8787),
   HOST: z.string().default("127.0.0.1"),
   ROLLYARD_ROLE: z.enum(ROLES).default("both"),
   ROLLYARD_API_KEY: z
@@ -48,11 +54,11 @@ export const Variables = z.object({
     .optional(),
   ROLLYARD_SECRET_KEY: z.string().optional(),
   ROLLYARD_ALLOW_HOSTS: z.string().optional(),
-  ROLLYARD_CONCURRENCY: number().int().min(1).max(10_000).default(64),
-  ROLLYARD_LEASE_SECONDS: number().min(0.1).max(3600).default(15),
+  ROLLYARD_CONCURRENCY: wholeBetween(1, 10_000).default(64),
+  ROLLYARD_LEASE_SECONDS: between(0.1, 3600).default(15),
   // Under the ten seconds that `docker stop` allows.
-  ROLLYARD_DRAIN_SECONDS: number().min(0).max(86_400).default(8),
-  ROLLYARD_DATABASE_CONNECTIONS: number().int().min(2).max(1000).default(10),
+  ROLLYARD_DRAIN_SECONDS: between(0, 86_400).default(8),
+  ROLLYARD_DATABASE_CONNECTIONS: wholeBetween(2, 1000).default(10),
   ROLLYARD_LOG_LEVEL: z.enum(LOG_LEVELS).default("info"),
   DATABASE_URL: z
     .string()

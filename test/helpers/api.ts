@@ -80,7 +80,7 @@ export function useApi({ env }: { env?: Record<string, string> } = {}): Api {
     const operator = new Client({ url, apiKey, retrySeconds: 0 });
     api.url = url;
     api.operatorKey = apiKey;
-    api.apiKey = (await operator.keys.createProject(uniqueName("test"))).key;
+    api.apiKey = (await operator.projects.create(uniqueName("test"))).key;
     api.client = operator.with({ apiKey: api.apiKey });
     await api.client.policies.put("remote", api.inference.policy);
   });

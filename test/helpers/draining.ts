@@ -1,9 +1,11 @@
 // What SIGTERM must do to an instance, on each runtime that has signals.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { callApi } from "./api.ts";
 import { createDeployment } from "./deployment.ts";
 import { expectProblem } from "./problems.ts";
 import { PATIENTLY } from "./runs.ts";
 import type { Runtime } from "./runtime.ts";
+import { startTestServer } from "./server.ts";
 import { scoreByText, useWebhook, type WebhookAnswer } from "./webhook-server.ts";
 
 export function testDraining(runtime: Runtime) {
@@ -62,8 +64,10 @@ export function testDraining(runtime: Runtime) {
     ]);
 
     webhook.answer = scoreByText;
-    const next = await deployment.start(runtime);
-    const { body } = await next.call("GET", `/v1/rollouts/${id}?wait=30`);
+    const env = { ROLLYARD_API_KEY: api.apiKey };
+    const next = await startTestServer({ store: deployment.store, env });
+    onTestFinished(next.close);
+    const { body } = await callApi(next, "GET", `/v1/rollouts/${id}?wait=30`);
     expect(body).toMatchObject({ status: "succeeded", trajectories: [{ reward: 1 }] });
     expect(deployment.inference.completions).toHaveLength(1);
   });
