@@ -10,6 +10,8 @@ const BENCHMARKS: Record<string, (options: BenchOptions) => Promise<object>> = {
   crash: async (options) => (await import("./crash/crash.ts")).crash(options),
   faults: async (options) => (await import("./faults/faults.ts")).faults(options),
   scale: async () => (await import("./scale/scale.ts")).scale(),
+  verifiers: async (options) => (await import("./verifiers/verifiers.ts")).verifiers(options),
+  limits: async () => (await import("./limits.ts")).limits(),
 };
 
 process.env.ORT_DISABLE_TELEMETRY ??= "1";
@@ -22,6 +24,7 @@ await new Command("npm run bench --")
   .option("--json", "print the figures as one line of JSON")
   .option("--seed <n>", "crash and faults: the seed of the faults", wholeNumber(0), 1)
   .option("--short", "faults: the form that CI runs")
+  .option("--only <part>", "verifiers: run one part")
   .showHelpAfterError()
   .action(async (name: string, { json, ...options }: BenchOptions & { json?: boolean }) => {
     const figures = await BENCHMARKS[name]?.(options);

@@ -55,17 +55,22 @@ function planKills(seed: number): Kill[] {
 }
 
 /** One at a time: a kill begins when the victim of the last is back. */
-async function runKills(kills: Kill[], cluster: Cluster, learner: Learner): Promise<Resumption> {
+async function runKills(
+  store: string,
+  kills: Kill[],
+  cluster: Cluster,
+  learner: Learner,
+): Promise<Resumption> {
   let last: Promise<unknown> = Promise.resolve();
   let resumption: Promise<Resumption> | undefined;
   const events = [...kills, { step: DEATH_STEP }];
   await atTheirSteps(cluster.gateway, RUN, events, async (event) => {
     await last;
     if ("victim" in event) {
-      console.error(`step ${event.step}: kill ${nameOf(event)}`);
+      console.error(`${store}, step ${event.step}: kill ${nameOf(event)}`);
       last = carryOut(event, cluster, learner);
     } else {
-      console.error(`step ${event.step}: kill learner`);
+      console.error(`${store}, step ${event.step}: kill learner`);
       resumption = (await killAtStep57(cluster, learner, RUN)).outcome;
       last = resumption;
     }
@@ -106,7 +111,6 @@ async function startRun(defer: Defer, { client, gateway }: Cluster, seed: number
 }
 
 async function crashOn(name: keyof typeof STORES, seed: number, defer: Defer): Promise<object> {
-  console.error(`== ${name}`);
   const startedAt = performance.now();
   const store = await createStore(await STORES[name].open(defer));
   defer(store.remove);
@@ -122,7 +126,7 @@ async function crashOn(name: keyof typeof STORES, seed: number, defer: Defer): P
   });
   defer(() => learner.kill());
   const kills = planKills(deriveSeed(seed, name));
-  const killing = runKills(kills, cluster, learner);
+  const killing = runKills(name, kills, cluster, learner);
   await learner.start();
   const training = Promise.all([killing, untilOver(client, RUN)]);
   const requesting = requests.sendDuring(training, REQUEST_INTERVAL_MS, (index) =>
@@ -154,9 +158,12 @@ async function crashOn(name: keyof typeof STORES, seed: number, defer: Defer): P
 }
 
 export async function crash({ seed }: BenchOptions): Promise<object> {
-  return {
-    seed,
-    embedded: await withCleanup((defer) => crashOn("embedded", seed, defer)),
-    postgres: await withCleanup((defer) => crashOn("postgres", seed, defer)),
-  };
+  // Side by side, since each spends most of its time waiting for one process to start.
+  return withCleanup(async (defer) => {
+    const [embedded, postgres] = await Promise.all([
+      crashOn("embedded", seed, defer),
+      crashOn("postgres", seed, defer),
+    ]);
+    return { seed, embedded, postgres };
+  });
 }
