@@ -1,17 +1,28 @@
 // Plain JavaScript with no imports from npm: nothing is installed yet.
 import { spawnSync } from "node:child_process";
-import { existsSync, statSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-function needsInstall(root) {
+function packagesIn(lockFile) {
+  return JSON.parse(readFileSync(lockFile, "utf8")).packages;
+}
+
+/** By versions and not by file times, which `npm install` and git leave in any order. */
+export function needsInstall(root) {
   const lockFile = join(root, "package-lock.json");
   // npm writes this file last, so an interrupted install does not count as done.
   const installedLockFile = join(root, "node_modules", ".package-lock.json");
   // An installed package has no lock file, and its dependencies came with it.
   if (!existsSync(lockFile)) return false;
   if (!existsSync(installedLockFile)) return true;
-  return statSync(installedLockFile).mtimeMs < statSync(lockFile).mtimeMs;
+
+  const installed = packagesIn(installedLockFile);
+  return Object.entries(packagesIn(lockFile)).some(([path, wanted]) => {
+    if (path in installed) return installed[path].version !== wanted.version;
+    // An optional package may be for another platform.
+    return path !== "" && !wanted.optional;
+  });
 }
 
 /** Installs the dependencies of the package in the folder at `url`. */
