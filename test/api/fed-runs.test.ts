@@ -1,14 +1,8 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { useApi } from "../helpers/api.ts";
+import { AS_SAFETENSORS, fedRollout, fedTrajectory, safetensorsFeed } from "../helpers/feeds.ts";
 import { expectInvalid, expectProblem, succeed } from "../helpers/problems.ts";
-import {
-  AS_SAFETENSORS,
-  advantageOf,
-  fedRollout,
-  fedTrajectory,
-  safetensorsFeed,
-  TestRun,
-} from "../helpers/runs.ts";
+import { advantageOf, TestRun } from "../helpers/runs.ts";
 
 const api = useApi();
 const close = (values: number[]) => values.map((value) => expect.closeTo(value, 5));

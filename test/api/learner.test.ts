@@ -3,8 +3,9 @@ import { describe, expect, test } from "vitest";
 import { collect } from "../../clients/typescript/client.ts";
 import { sleep } from "../../schemas/time.ts";
 import { useApi } from "../helpers/api.ts";
+import { fedRollout } from "../helpers/feeds.ts";
 import { expectInvalid, expectProblem, succeed } from "../helpers/problems.ts";
-import { fedRollout, PATIENTLY, promptOf, TestRun } from "../helpers/runs.ts";
+import { PATIENTLY, promptOf, TestRun } from "../helpers/runs.ts";
 
 const api = useApi();
 

@@ -1,5 +1,4 @@
 // Runs as a user with a trainer of their own drives them: in plain HTTP and JSON.
-import { encodeSafetensors } from "../../schemas/safetensors.ts";
 import { type Api, uniqueName } from "./api.ts";
 import { decode, REPLY_TOKEN } from "./inference-server.ts";
 import { succeed } from "./problems.ts";
@@ -10,28 +9,6 @@ type Caller = Pick<Api, "call">;
 export const PATIENTLY = { timeout: 30_000, interval: 25 };
 
 export const jsonLines = (rows: unknown[]) => rows.map((row) => JSON.stringify(row)).join("\n");
-
-export function fedTrajectory(reward: number | null, fields: object = {}) {
-  return { tokens: [5, 9, 2], loss_mask: [0, 1, 1], logprobs: [0, -0.3, -0.1], reward, ...fields };
-}
-
-export function fedRollout(id: string, rewards: (number | null)[] = [1, 0], fields: object = {}) {
-  return { id, trajectories: rewards.map((reward) => fedTrajectory(reward)), ...fields };
-}
-
-const DTYPES = { Int32Array: "I32", Float32Array: "F32", Uint8Array: "U8" };
-
-/** `rollouts` is the JSON form's list without its arrays, or the text of it. */
-export function safetensorsFeed(rollouts: unknown, arrays: Record<string, ArrayLike<number>>) {
-  const tensors = Object.entries(arrays).map(([name, data]) => [
-    name,
-    { dtype: DTYPES[data.constructor.name], shape: [data.length], data },
-  ]);
-  const metadata = { rollouts: typeof rollouts === "string" ? rollouts : JSON.stringify(rollouts) };
-  return encodeSafetensors({ tensors: new Map(tensors), metadata });
-}
-
-export const AS_SAFETENSORS = { "content-type": "application/x-safetensors" };
 
 /** The prompt that a sequence of the stand-in inference server answers. */
 export const promptOf = ({ tokens }) => decode(tokens.slice(0, tokens.indexOf(REPLY_TOKEN)));
