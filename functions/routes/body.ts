@@ -5,14 +5,18 @@ import { parseJson } from "../../schemas/validate.ts";
 import { limitBytes } from "../streams.ts";
 import { inflate, limitRatio } from "./decompress.ts";
 
-// Cancelling a request's body closes its connection, and the refusal would never arrive.
-const KEEP_CONNECTION = { preventCancel: true };
-
 async function* asSent({ body }: Request): AsyncGenerator<Uint8Array> {
+  if (!body) return;
+  let isRead = false;
   try {
-    if (body) yield* body.values(KEEP_CONNECTION);
+    // Cancelling a request's body closes its connection, and the refusal would never arrive.
+    yield* body.values({ preventCancel: true });
+    isRead = true;
   } catch (error) {
     throw invalid(`The body could not be read to its end: ${messageOf(error)}.`);
+  } finally {
+    // The rest would block the connection's next request. The runtime ends this when it likes.
+    if (!isRead) body.pipeTo(new WritableStream()).catch(() => {});
   }
 }
 
@@ -24,22 +28,19 @@ function isCompressed({ headers }: Request): boolean {
 }
 
 /** The body after decompression. It throws a 413 once it has given more than `maxBytes`. */
-export function streamBody(
-  request: Request,
-  maxBytes: number,
-  maxRatio: number = LIMITS.compressionRatio,
-): AsyncIterable<Uint8Array> {
+export function streamBody(request: Request, maxBytes: number): AsyncIterable<Uint8Array> {
   const detail = `The body is over the limit of ${formatBytes(maxBytes)}. Send less in one request.`;
   const tooLarge = (): Problem => new Problem(413, "body_too_large", detail);
   if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge();
   const sent = limitBytes(asSent(request), maxBytes, tooLarge);
   if (!isCompressed(request)) return sent;
+  // A low limit is reached soon enough, however well the body compresses.
+  const maxRatio = maxBytes > LIMITS.safetensorsBodyBytes ? LIMITS.compressionRatio : Infinity;
   return limitBytes(limitRatio(inflate(sent), maxRatio), maxBytes, tooLarge);
 }
 
-/** A body that fits in memory is soon inflated to its limit, so it may be compressed at will. */
 export function readBody(request: Request, maxBytes: number): Promise<Uint8Array<ArrayBuffer>> {
-  return collectBytes(streamBody(request, maxBytes, Number.POSITIVE_INFINITY));
+  return collectBytes(streamBody(request, maxBytes));
 }
 
 /** Whatever the Content-Type says: `curl -d` sends JSON as a form. */
