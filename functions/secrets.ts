@@ -27,6 +27,16 @@ async function deriveKey(passphrase: string): Promise<CryptoKey> {
   );
 }
 
+async function decrypt(
+  key: CryptoKey,
+  hex: { iv: string; content: string },
+  owner: string,
+): Promise<string> {
+  const cipher = { name: "AES-GCM", iv: hexToBytes(hex.iv), additionalData: utf8ToBytes(owner) };
+  const plain = await crypto.subtle.decrypt(cipher, key, hexToBytes(hex.content));
+  return new TextDecoder().decode(plain);
+}
+
 /** The first passphrase seals; any of them opens, so that one can be replaced without loss. */
 export async function createSecretBox(current: string, earlier: string[] = []): Promise<SecretBox> {
   const sealingKey = await deriveKey(current);
@@ -43,12 +53,9 @@ export async function createSecretBox(current: string, earlier: string[] = []): 
     async open(sealed, owner) {
       const [format, iv = "", content = ""] = sealed.split(".");
       if (format !== FORMAT) throw new SecretError("A newer Rollyard stored this secret. Upgrade.");
-      const cipher = { name: "AES-GCM", iv: hexToBytes(iv), additionalData: utf8ToBytes(owner) };
       for (const key of keys) {
-        const plain = await crypto.subtle
-          .decrypt(cipher, key, hexToBytes(content))
-          .catch(() => null);
-        if (plain) return new TextDecoder().decode(plain);
+        const plain = await decrypt(key, { iv, content }, owner).catch(() => null);
+        if (plain !== null) return plain;
       }
       throw new SecretError(
         "The stored secret was encrypted with another key. Give every server the same " +

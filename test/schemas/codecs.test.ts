@@ -1,0 +1,67 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { collect } from "../../clients/typescript/client.ts";
+import {
+  batchSequenceToJson,
+  decodeBatchSafetensors,
+  encodeBatchAsJson,
+  encodeBatchAsSafetensors,
+} from "../../schemas/batch-data.ts";
+import { collectBytes, concatBytes, inChunksOf } from "../../schemas/bytes.ts";
+import { deriveSeed, uniformAt } from "../../schemas/random.ts";
+import { shortestFloat32 } from "../../schemas/sequence.ts";
+
+// JSON has no negative zero.
+const float32 = fc.float({ noNaN: true, noDefaultInfinity: true }).map((value) => value || 0);
+
+const sequences = fc.array(
+  fc
+    .tuple(fc.string({ unit: "binary" }), fc.array(fc.tuple(fc.nat(), float32)))
+    .map(([rollout_id, pairs]) => ({
+      rollout_id,
+      tokens: Int32Array.from(pairs, ([token]) => token),
+      policy_versions: Int32Array.from(pairs, ([token]) => -token),
+      loss_mask: Uint8Array.from(pairs, ([token]) => token % 2),
+      logprobs: Float32Array.from(pairs, ([, value]) => value),
+      advantages: Float32Array.from(pairs.toReversed(), ([, value]) => value),
+    })),
+);
+
+test("any batch comes back from safetensors and from JSON", async () => {
+  const property = fc.asyncProperty(sequences, async (batch) => {
+    const binary = await collectBytes(encodeBatchAsSafetensors(() => batch));
+    expect(decodeBatchSafetensors(binary)).toEqual(batch);
+    const json = await new Response(await collectBytes(encodeBatchAsJson(batch))).json();
+    expect(json).toEqual({ sequences: batch.map(batchSequenceToJson) });
+  });
+  await fc.assert(property, { seed: 1, numRuns: 50 });
+});
+
+test("a float32 is written briefly, and is read back as itself", () => {
+  expect(shortestFloat32(Math.fround(-0.3))).toBe(-0.3);
+  const property = fc.property(float32, (value) => Math.fround(shortestFloat32(value)) === value);
+  fc.assert(property, { seed: 1, numRuns: 5000 });
+});
+
+test("chunks hold the same bytes, and all but the last are full", async () => {
+  const sizes = fc.integer({ min: 1, max: 12 });
+  const property = fc.asyncProperty(fc.array(fc.uint8Array()), sizes, async (pieces, size) => {
+    const chunks = await collect(inChunksOf(size, pieces));
+    const whole = concatBytes(pieces);
+    expect(concatBytes(chunks)).toEqual(whole);
+    expect(chunks).toHaveLength(Math.ceil(whole.length / size));
+    expect(chunks.slice(0, -1).every(({ length }) => length === size)).toBe(true);
+  });
+  await fc.assert(property, { seed: 1 });
+});
+
+test("seeds never change, because stored runs derive their own from them", () => {
+  const values = [deriveSeed(1, "epoch", 0), deriveSeed(2 ** 40), uniformAt(7, 3)];
+  expect(values).toMatchInlineSnapshot(`
+    [
+      1151743898,
+      1725068703,
+      0.2961010970175266,
+    ]
+  `);
+});
