@@ -4,6 +4,7 @@ import { ModelError } from "../schemas/generation.ts";
 import { Problem } from "../schemas/problem.ts";
 import { authenticate } from "./auth.ts";
 import { checkHealth } from "./health.ts";
+import { auditRoutes } from "./routes/audit.ts";
 import { definitionRoutes } from "./routes/definitions.ts";
 import { feedRoutes } from "./routes/feed.ts";
 import { fileRoutes } from "./routes/files.ts";
@@ -20,6 +21,7 @@ import { runRoutes } from "./routes/runs.ts";
 
 export const ROUTES: Route[] = [
   ...definitionRoutes,
+  ...auditRoutes,
   ...rolloutRoutes,
   ...runRoutes,
   ...feedRoutes,

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Audit, AuditRequest } from "../../schemas/audit.ts";
 import type { Dataset, Policy, PolicyInput } from "../../schemas/definitions.ts";
 import type { PolicyVersion } from "../../schemas/learner.ts";
 import type {
@@ -53,6 +54,10 @@ export class Rewards extends Definitions<Reward> {
 
   score(name: string, request: z.input<typeof ScoreRequest>): Promise<ScoreReply> {
     return this.api.post(route`/v1/rewards/${name}/score`, request);
+  }
+
+  audit(name: string, request: z.input<typeof AuditRequest>): Promise<Audit> {
+    return this.api.post(route`/v1/rewards/${name}/audit`, request);
   }
 }
 

@@ -24,6 +24,9 @@ async function releaseVersions(scope: Scope, runId: string, kept: Kept): Promise
         select settings->>'policy', (settings->>'start_version')::int from runs
         where project_id = ${scope.projectId} and not deleted and settings->>'policy' is not null
         union
+        select spec->'policy'->>'name', (spec->>'policy_version')::int from definitions
+        where project_id = ${scope.projectId} and kind = 'reward' and spec->>'kind' = 'judge'
+        union
         select spec->'policy'->>'name', policy_version from rollouts
         where project_id = ${scope.projectId} and ${IS_UNFINISHED} and policy_version is not null)`);
 }

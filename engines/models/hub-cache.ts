@@ -7,7 +7,6 @@ import { dirname, join, relative } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { getHFHubCachePath, getRepoFolderName } from "@huggingface/hub";
 import { exists } from "./files.ts";
-import { weightFiles } from "./model-folder.ts";
 
 export interface HubFile {
   name: string;
@@ -61,15 +60,10 @@ export class HubCache {
   }
 
   /** The snapshot of main, unless another client fetched only a part of it. */
-  async completeSnapshot(): Promise<string | null> {
+  async completeSnapshot(isComplete: (folder: string) => Promise<boolean>): Promise<string | null> {
     const reference = join(this.root, "refs", "main");
     if (!(await exists(reference))) return null;
     const folder = this.snapshot((await readFile(reference, "utf8")).trim());
-    const weights = await weightFiles(folder);
-    if (weights.length === 0) return null;
-    for (const name of ["config.json", "tokenizer.json", ...weights]) {
-      if (!(await exists(join(folder, name)))) return null;
-    }
-    return folder;
+    return (await isComplete(folder)) ? folder : null;
   }
 }

@@ -6,10 +6,9 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { downloadFile, HubApiError, listFiles, modelInfo } from "@huggingface/hub";
 import { ModelError } from "../../schemas/generation.ts";
-import { readArchitecture } from "./architecture.ts";
 import { exists } from "./files.ts";
 import { HubCache, type HubFile } from "./hub-cache.ts";
-import { SHARD_INDEX_FILE, TEXT_FILES, WEIGHTS_FILE, weightFiles } from "./model-folder.ts";
+import type { Selection } from "./selection.ts";
 
 const LISTING_TIMEOUT_MS = 15_000;
 const HASH = /^[0-9a-f]+$/;
@@ -34,6 +33,7 @@ async function readToken(): Promise<string | undefined> {
 async function listMain(
   hub: Hub,
   model: string,
+  recursive: boolean,
 ): Promise<{ commit: string; files: Map<string, HubFile> }> {
   const signal = AbortSignal.timeout(LISTING_TIMEOUT_MS);
   const timedFetch: typeof fetch = (url, init) => fetch(url, { ...init, signal });
@@ -46,7 +46,8 @@ async function listMain(
   });
   if (!HASH.test(commit)) throw new Error("the hub named no commit");
   const files = new Map<string, HubFile>();
-  for await (const entry of listFiles({ ...access, repo: model, revision: commit })) {
+  const entries = listFiles({ ...access, repo: model, revision: commit, recursive });
+  for await (const entry of entries) {
     const hash = entry.lfs?.oid ?? entry.oid ?? "";
     if (entry.type !== "file" || !HASH.test(hash)) continue;
     files.set(entry.path, { name: entry.path, hash, bytes: entry.size });
@@ -54,13 +55,19 @@ async function listMain(
   return { commit, files };
 }
 
-async function downloadModel(hub: Hub, model: string, cache: HubCache): Promise<string> {
-  const { commit, files } = await listMain(hub, model);
+async function downloadModel(
+  hub: Hub,
+  model: string,
+  cache: HubCache,
+  selection: Selection,
+): Promise<string> {
+  const { commit, files } = await listMain(hub, model, selection.hasSubfolders);
   const folder = cache.snapshot(commit);
 
   async function download({ name, hash, bytes }: HubFile): Promise<Blob> {
     // Given this, the library skips a probe that needs headers which some mirrors leave out.
-    const url = `${hub.hubUrl}/${model}/resolve/${commit}/${encodeURIComponent(name)}`;
+    const path = name.split("/").map(encodeURIComponent).join("/");
+    const url = `${hub.hubUrl}/${model}/resolve/${commit}/${path}`;
     const downloadInfo = { url, etag: hash, size: bytes };
     return (await downloadFile({ ...hub, repo: model, path: name, downloadInfo })) as Blob;
   }
@@ -69,18 +76,7 @@ async function downloadModel(hub: Hub, model: string, cache: HubCache): Promise<
     if (file) await cache.add(commit, file, () => download(file));
   }
 
-  // Refuse a model that cannot run before fetching gigabytes of it.
-  await add("config.json");
-  await readArchitecture(folder);
-  if (!files.has(WEIGHTS_FILE) && !files.has(SHARD_INDEX_FILE)) {
-    throw new ModelError(
-      `${model} has no safetensors weights. Load it with transformers, write it to a folder ` +
-        "with save_pretrained, and name that folder.",
-    );
-  }
-  for (const name of TEXT_FILES) await add(name);
-  await add(files.has(WEIGHTS_FILE) ? WEIGHTS_FILE : SHARD_INDEX_FILE);
-  for (const name of await weightFiles(folder)) await add(name);
+  await selection.fetch({ model, folder, has: (name) => files.has(name), add });
   await cache.setMain(commit);
   return folder;
 }
@@ -100,10 +96,10 @@ function explain(error: unknown, hub: Hub, model: string): ModelError {
   );
 }
 
-export async function resolveHubModel(model: string): Promise<string> {
+export async function resolveHubModel(model: string, selection: Selection): Promise<string> {
   const cache = new HubCache(model);
   if (isSwitchedOn("HF_HUB_OFFLINE")) {
-    const cached = await cache.completeSnapshot();
+    const cached = await cache.completeSnapshot(selection.isComplete);
     if (cached) return cached;
     throw new ModelError(
       `${model} is not in the Hugging Face cache, and HF_HUB_OFFLINE is set. ` +
@@ -113,10 +109,10 @@ export async function resolveHubModel(model: string): Promise<string> {
   const hubUrl = (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
   const hub = { hubUrl, accessToken: await readToken() };
   try {
-    return await downloadModel(hub, model, cache);
+    return await downloadModel(hub, model, cache, selection);
   } catch (error) {
     if (error instanceof ModelError) throw error;
-    const cached = await cache.completeSnapshot();
+    const cached = await cache.completeSnapshot(selection.isComplete);
     if (cached) return cached;
     throw explain(error, hub, model);
   }

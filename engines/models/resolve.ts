@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { ModelError } from "../../schemas/generation.ts";
 import { exists } from "./files.ts";
+import { LANGUAGE_MODEL, type Selection } from "./selection.ts";
 
 /** Whether `model` has the form owner/name. Start a relative path with ./ to rule that out. */
 export function isHubId(model: string): boolean {
@@ -9,11 +10,14 @@ export function isHubId(model: string): boolean {
 }
 
 /** The folder of a local model, or of a hub model, which is downloaded if need be. */
-export async function resolveModel(model: string): Promise<string> {
+export async function resolveModel(
+  model: string,
+  selection: Selection = LANGUAGE_MODEL,
+): Promise<string> {
   // The form alone decides, so that a caller who may name only hub models cannot reach a folder.
   if (isHubId(model)) {
     const { resolveHubModel } = await import("./hub.ts");
-    return resolveHubModel(model);
+    return resolveHubModel(model, selection);
   }
   if (model !== "" && (await exists(model)) && (await stat(model)).isDirectory()) {
     return resolve(model);

@@ -39,14 +39,18 @@ async function readEndTokens(path: string): Promise<number[]> {
   return [eos_token_id ?? []].flat();
 }
 
+export async function readTokenizerConfig(folder: string): Promise<JsonObject> {
+  return {
+    ...(await readJsonObject(join(folder, "special_tokens_map.json"))),
+    ...(await readJsonObject(join(folder, "tokenizer_config.json"))),
+  };
+}
+
 export async function readTextFiles(folder: string): Promise<TextFiles> {
   const configPath = join(folder, "config.json");
   const sizes = parseFields(Sizes, await readConfig(folder), configPath);
   await requireTokenizer(folder);
-  const tokenizerConfig = {
-    ...(await readJsonObject(join(folder, "special_tokens_map.json"))),
-    ...(await readJsonObject(join(folder, "tokenizer_config.json"))),
-  };
+  const tokenizerConfig = await readTokenizerConfig(folder);
   const endTokenIds = new Set([
     ...(await readEndTokens(configPath)),
     ...(await readEndTokens(join(folder, "generation_config.json"))),

@@ -1,3 +1,4 @@
+import type { Classifier, ClassifierSource } from "../../schemas/classification.ts";
 import type { Folder } from "../../schemas/files.ts";
 import type { Completion, GenerationRequest } from "../../schemas/generation.ts";
 import type { Weights } from "../../schemas/learner.ts";
@@ -24,4 +25,5 @@ export interface LocalModels {
     request: GenerationRequest,
     signal: AbortSignal,
   ): Promise<Completion[]>;
+  classifier(source: ClassifierSource): Promise<Classifier>;
 }

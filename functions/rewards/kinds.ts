@@ -1,5 +1,7 @@
 import type { RewardSpec } from "../../schemas/rewards/reward.ts";
 import { exact } from "./exact.ts";
+import { judge } from "./judge/judge.ts";
+import { model } from "./model.ts";
 import type { RewardKind } from "./scorer.ts";
 import { webhook } from "./webhook.ts";
 
@@ -8,6 +10,8 @@ type Kinds = { [Spec in RewardSpec as Spec["kind"]]: RewardKind<Spec> };
 // biome-ignore format: a line for each kind
 const KINDS: Kinds = {
   exact,
+  judge,
+  model,
   webhook,
 };
 

@@ -1,6 +1,8 @@
 import type { Sampler, WeightsFolder } from "../../engines/engine.ts";
 import { inspectModel, inspectWeights } from "../../engines/models/inspect.ts";
 import { readTextFiles } from "../../engines/models/text-files.ts";
+import { type OpenClassifier, openClassifier } from "../../engines/onnx/classifier/classifier.ts";
+import { classifierSelection } from "../../engines/onnx/classifier/files.ts";
 import { onnxUnavailableReason } from "../../engines/onnx/runtime.ts";
 import { openSampler } from "../../engines/onnx/sampler.ts";
 import { type ChatFormat, createChatFormat } from "../../functions/policies/chat-format.ts";
@@ -27,6 +29,7 @@ export function onnxModels(settings: Settings): LocalModels & { close(): Promise
   const folders = new Loaded<string>();
   const formats = new Loaded<ChatFormat>();
   const samplers = new Loaded<Sampler>();
+  const classifiers = new Loaded<OpenClassifier>();
   const cache = new WeightsCache();
   let unavailableReason: Promise<string | null> | undefined;
 
@@ -70,10 +73,14 @@ export function onnxModels(settings: Settings): LocalModels & { close(): Promise
       return withWeights(source, (weights) => sampler.sample(request, weights, signal));
     },
 
+    classifier: ({ model, file }) =>
+      classifiers.once(JSON.stringify([model, file]), async () =>
+        openClassifier(await modelFolderOf(model, settings, classifierSelection(file)), file),
+      ),
+
     async close() {
-      await Promise.allSettled(
-        [...samplers.values()].map(async (sampler) => (await sampler).close()),
-      );
+      const threads = [...samplers.values(), ...classifiers.values()];
+      await Promise.allSettled(threads.map(async (thread) => (await thread).close()));
       await cache.close();
     },
   };

@@ -1,6 +1,7 @@
 import { realpath } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { isHubId, resolveModel } from "../../engines/models/resolve.ts";
+import type { Selection } from "../../engines/models/selection.ts";
 import { DEMO_MODEL } from "../../schemas/definitions.ts";
 import { ModelError } from "../../schemas/generation.ts";
 import type { Settings } from "./settings.ts";
@@ -25,8 +26,12 @@ export async function allowedFolder(folder: string, { modelRoots }: Settings): P
   );
 }
 
-/** The folder of a policy's `model`, downloaded or pre-trained if need be. */
-export async function modelFolderOf(model: string, settings: Settings): Promise<string> {
+/** The folder of a definition's `model`, downloaded or pre-trained if need be. */
+export async function modelFolderOf(
+  model: string,
+  settings: Settings,
+  selection?: Selection,
+): Promise<string> {
   if (model === DEMO_MODEL) {
     const folder = join(settings.dataFolder, "models", "demo");
     const { ensureDemoModel } = await import("./demo-model.ts");
@@ -34,5 +39,5 @@ export async function modelFolderOf(model: string, settings: Settings): Promise<
     return folder;
   }
   if (!isHubId(model)) await allowedFolder(model, settings);
-  return resolveModel(model);
+  return resolveModel(model, selection);
 }

@@ -3,11 +3,15 @@ import { Versioned } from "../definitions.ts";
 import { Score } from "../rollout.ts";
 import { TaskInput } from "../task.ts";
 import { ExactReward } from "./exact.ts";
+import { JudgeReward } from "./judge.ts";
+import { ModelReward } from "./model.ts";
 import { WebhookReward, WebhookSecret } from "./webhook.ts";
 
 // biome-ignore format: a line for each kind
 const WITHOUT_SECRET = [
   ExactReward,
+  JudgeReward,
+  ModelReward,
 ] as const;
 
 /** A reward as it is stored and shown: without its secret. */

@@ -103,6 +103,11 @@ export async function furnishWithExamples(api: Api, project: Project): Promise<E
     ["read", `GET /v1/batches/{id=${ids.batch}}/data`],
     ["read", `GET /v1/files/{id=${ids.file}}`],
     ["read", `GET /v1/folders/{id=${ids.folder}}`],
+    [
+      "read",
+      "POST /v1/rewards/{name=ours}/audit",
+      { against: { name: "exact", version: 1 }, threshold: 1, run: "sampled", to_step: 0, k: [1] },
+    ],
 
     [
       "write",

@@ -32,6 +32,14 @@ export class Results {
 /** Runs a graph. Feeds that it does not read are ignored. */
 export type Program = (feeds: Feeds, fetches?: Value[]) => Promise<Results>;
 
+/** A graph that was exported elsewhere. */
+export interface LoadedGraph {
+  /** The element type of each input, such as "int64". */
+  inputs: Map<Value, string>;
+  outputs: readonly Value[];
+  program: Program;
+}
+
 export class Compiler {
   private readonly threads: number;
   private readonly sessions: InferenceSession[] = [];
@@ -42,7 +50,23 @@ export class Compiler {
 
   /** Values made before `firstNode` must be fed. */
   async compile(graph: Graph, outputs: Value[], firstNode = 0): Promise<Program> {
-    const session = await InferenceSession.create(encodeModel(graph, outputs, firstNode), {
+    const session = await this.open(encodeModel(graph, outputs, firstNode));
+    return (feeds, fetches = outputs) => run(session, feeds, fetches);
+  }
+
+  async load(file: string): Promise<LoadedGraph> {
+    const session = await this.open(file);
+    const { inputMetadata, outputNames: outputs } = session;
+    return {
+      inputs: new Map(inputMetadata.map((one) => [one.name, one.isTensor ? one.type : "other"])),
+      outputs,
+      program: (feeds, fetches = [...outputs]) => run(session, feeds, fetches),
+    };
+  }
+
+  private async open(model: Uint8Array | string): Promise<InferenceSession> {
+    // No one overload takes both bytes and a path.
+    const session = await InferenceSession.create(model as string, {
       intraOpNumThreads: this.threads,
       // A pattern is kept for each set of input shapes, and shapes here rarely repeat.
       enableMemPattern: false,
@@ -51,7 +75,7 @@ export class Compiler {
       extra: { session: { force_spinning_stop: "1" } },
     });
     this.sessions.push(session);
-    return (feeds, fetches = outputs) => run(session, feeds, fetches);
+    return session;
   }
 
   async release(): Promise<void> {

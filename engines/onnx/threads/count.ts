@@ -6,7 +6,11 @@ import { parameterCount } from "../../models/layout.ts";
 const THREADED_PARAMETERS = 5_000_000;
 const MAX_THREADS = 16;
 
-export function threadsFor(architecture: Architecture): number {
-  if (parameterCount(architecture) < THREADED_PARAMETERS) return 1;
+export function threadsForSize(parameters: number): number {
+  if (parameters < THREADED_PARAMETERS) return 1;
   return Math.min(availableParallelism(), MAX_THREADS);
+}
+
+export function threadsFor(architecture: Architecture): number {
+  return threadsForSize(parameterCount(architecture));
 }

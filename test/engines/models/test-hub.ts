@@ -39,16 +39,17 @@ export class TestHub {
     } else if (path === `/api/models/${HUB_MODEL}/revision/main`) {
       json(200, { id: HUB_MODEL, sha: this.commit });
     } else if (path === `/api/models/${HUB_MODEL}/tree/${this.commit}`) {
-      json(200, this.listing());
+      json(200, this.listing(request.url?.includes("recursive=true") ?? false));
     } else if (path.startsWith(`/${HUB_MODEL}/resolve/${this.commit}/`)) {
-      this.send(path.slice(path.lastIndexOf("/") + 1), response);
+      this.send(path.split(`/${this.commit}/`)[1] ?? "", response);
     } else {
       json(404, { error: "Not found" });
     }
   }
 
-  private listing(): unknown[] {
-    return [...this.files].map(([path, bytes]) => {
+  private listing(isRecursive: boolean): unknown[] {
+    const listed = [...this.files].filter(([path]) => isRecursive || !path.includes("/"));
+    return listed.map(([path, bytes]) => {
       const oid = createHash("sha1").update(bytes).digest("hex");
       return { type: "file", path, oid, size: bytes.length };
     });

@@ -1,0 +1,50 @@
+import { join } from "node:path";
+import { ModelError } from "../../schemas/generation.ts";
+import { readArchitecture } from "./architecture.ts";
+import { exists } from "./files.ts";
+import { SHARD_INDEX_FILE, TEXT_FILES, WEIGHTS_FILE, weightFiles } from "./model-folder.ts";
+
+/** One commit of a model on the hub. */
+export interface Repository {
+  model: string;
+  /** Where its files appear once they are added. */
+  folder: string;
+  has(name: string): boolean;
+  /** Does nothing if there is no such file. */
+  add(name: string): Promise<void>;
+}
+
+/** Which of a hub model's files one use of it needs. */
+export interface Selection {
+  hasSubfolders: boolean;
+  fetch(repository: Repository): Promise<void>;
+  isComplete(folder: string): Promise<boolean>;
+}
+
+export const LANGUAGE_MODEL: Selection = {
+  hasSubfolders: false,
+
+  async fetch({ model, folder, has, add }) {
+    // Refuse a model that cannot run before fetching gigabytes of it.
+    await add("config.json");
+    await readArchitecture(folder);
+    if (!has(WEIGHTS_FILE) && !has(SHARD_INDEX_FILE)) {
+      throw new ModelError(
+        `${model} has no safetensors weights. Load it with transformers, write it to a folder ` +
+          "with save_pretrained, and name that folder.",
+      );
+    }
+    for (const name of TEXT_FILES) await add(name);
+    await add(has(WEIGHTS_FILE) ? WEIGHTS_FILE : SHARD_INDEX_FILE);
+    for (const name of await weightFiles(folder)) await add(name);
+  },
+
+  async isComplete(folder) {
+    const weights = await weightFiles(folder);
+    if (weights.length === 0) return false;
+    for (const name of ["config.json", "tokenizer.json", ...weights]) {
+      if (!(await exists(join(folder, name)))) return false;
+    }
+    return true;
+  },
+};

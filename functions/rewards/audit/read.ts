@@ -1,0 +1,78 @@
+// Which stored scores an audit compares.
+import {
+  type AuditedRollout,
+  type AuditedTrajectory,
+  listAuditedTrajectories,
+  listNewestRollouts,
+} from "../../../db/audit.ts";
+import type { Scope } from "../../../db/scope.ts";
+import { AUDIT_LIMITS, type AuditRequest, type Label } from "../../../schemas/audit.ts";
+import type { PinnedDefinition } from "../../../schemas/definitions.ts";
+import { Problem } from "../../../schemas/problem.ts";
+import { requireRun } from "../../runs/lookup.ts";
+import { groupBy, meanOf } from "./sample.ts";
+
+export interface Evidence {
+  rollouts: AuditedRollout[];
+  isCapped: boolean;
+  trajectories: AuditedTrajectory[];
+  unmatchedLabels: number;
+}
+
+/** One more than an audit reads, if there are that many. */
+async function findRollouts(scope: Scope, request: AuditRequest): Promise<AuditedRollout[]> {
+  const { run, from_step: fromStep, to_step: toStep, rollout_ids: ids, against } = request;
+  const runId = run === undefined ? undefined : (await requireRun(scope, { name: run })).run.id;
+  // Labels are few and may be old, so rollouts that have none must not use up the limit.
+  const trajectoryIds =
+    Array.isArray(against) && !ids ? against.map((label) => label.trajectory_id) : undefined;
+  const filter = { runId, fromStep, toStep, ids, trajectoryIds };
+  const found = await listNewestRollouts(scope, filter, AUDIT_LIMITS.rollouts + 1);
+
+  const known = new Set(found.map(({ id }) => id));
+  const unknown = ids?.find((id) => !known.has(id));
+  if (unknown === undefined) return found;
+  const detail = `rollout_ids: this project has no rollout ${JSON.stringify(unknown)}. Remove it.`;
+  throw new Problem(400, "unknown_name", detail);
+}
+
+function withinLimits(newestFirst: AuditedRollout[]): AuditedRollout[] {
+  let total = 0;
+  return newestFirst.slice(0, AUDIT_LIMITS.rollouts).filter(({ trajectories }) => {
+    total += trajectories;
+    return total <= AUDIT_LIMITS.trajectories;
+  });
+}
+
+/** Several labels of one trajectory count as their mean. */
+function withLabels(trajectories: AuditedTrajectory[], labels: Label[]): AuditedTrajectory[] {
+  const means = new Map(
+    groupBy(labels, (label) => label.trajectory_id).map((group) => [
+      group[0]?.trajectory_id,
+      meanOf(group.map(({ score }) => score)),
+    ]),
+  );
+  return trajectories.map((one) => ({ ...one, reference: means.get(one.id) ?? null }));
+}
+
+export async function readEvidence(
+  scope: Scope,
+  request: AuditRequest,
+  reward: PinnedDefinition,
+  reference: PinnedDefinition | null,
+): Promise<Evidence> {
+  const found = await findRollouts(scope, request);
+  const rollouts = withinLimits(found);
+  // One that was unfinished a moment ago would go past the limit unseen.
+  const ids = rollouts.filter(({ trajectories }) => trajectories > 0).map(({ id }) => id);
+  const stored = await listAuditedTrajectories(scope, ids, reward, reference);
+
+  const labels = Array.isArray(request.against) ? request.against : [];
+  const read = new Set(stored.map(({ id }) => id));
+  return {
+    rollouts,
+    isCapped: rollouts.length < found.length,
+    trajectories: reference ? stored : withLabels(stored, labels),
+    unmatchedLabels: labels.filter((label) => !read.has(label.trajectory_id)).length,
+  };
+}
