@@ -1,7 +1,7 @@
 import { asc, desc, eq, type SQL, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../schemas/common.ts";
 import type { DefinitionKind } from "../schemas/definitions.ts";
-import { only } from "./database.ts";
+import { only, secondsFromNow } from "./database.ts";
 import { afterCursor, toPage } from "./paging.ts";
 import { owned, type Scope, transact } from "./scope.ts";
 import { type Definition, definitions, type Specs } from "./tables/definitions.ts";
@@ -58,6 +58,7 @@ export interface NewDefinition<Kind extends DefinitionKind> {
   spec: Specs[Kind];
   sha256: string;
   sealed_secret?: string;
+  callback_origin?: string;
 }
 
 /** Adds a version, unless the newest has the same content or `isBuiltIn` and there is any. */
@@ -66,7 +67,7 @@ export function putDefinition<Kind extends DefinitionKind>(
   content: NewDefinition<Kind>,
   { isBuiltIn = false } = {},
 ): Promise<Definition<Kind>> {
-  const { kind, name, sha256, sealed_secret } = content;
+  const { kind, name, sha256, sealed_secret, callback_origin } = content;
   return transact(outside, async (scope) => {
     // A name may have no row to lock yet, so writers take turns on the project's.
     const isProject = eq(projects.id, scope.projectId);
@@ -78,11 +79,32 @@ export function putDefinition<Kind extends DefinitionKind>(
       // Sealed afresh, which is how a secret moves to a new encryption key.
       const isSameContent = [eq(definitions.name, name), eq(definitions.sha256, sha256)];
       const isToReseal = owned(scope, definitions, eq(definitions.kind, kind), ...isSameContent);
-      if (sealed_secret)
-        await scope.db.update(definitions).set({ sealed_secret }).where(isToReseal);
+      const renewed = { sealed_secret, callback_origin };
+      if (sealed_secret) await scope.db.update(definitions).set(renewed).where(isToReseal);
       return newest;
     }
     const row = { ...content, project_id: scope.projectId, version: (newest?.version ?? 0) + 1 };
     return only(await scope.db.insert(definitions).values(row).returning()) as Definition<Kind>;
   });
+}
+
+export async function lockVersions(scope: Scope, name: string): Promise<Definition<"reward">[]> {
+  const select = scope.db
+    .select()
+    .from(definitions)
+    .where(named(scope, "reward", name));
+  return (await select.orderBy(asc(definitions.version)).for("update")) as Definition<"reward">[];
+}
+
+/** The one change that a version ever undergoes. Its secret until now becomes the old one. */
+export async function replaceSecret(
+  scope: Scope,
+  { name, version, sealed_secret: sealed_old_secret }: Definition<"reward">,
+  content: { sealed_secret: string; sha256: string },
+  overlapSeconds: number,
+): Promise<void> {
+  await scope.db
+    .update(definitions)
+    .set({ ...content, sealed_old_secret, old_secret_until: secondsFromNow(overlapSeconds) })
+    .where(named(scope, "reward", name, version));
 }

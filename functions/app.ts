@@ -15,13 +15,17 @@ import { metricsRoutes } from "./routes/metrics.ts";
 import { observe } from "./routes/observe.ts";
 import { describeApi } from "./routes/openapi.ts";
 import { projectRoutes } from "./routes/projects.ts";
+import { rescoreRoutes } from "./routes/rescores.ts";
 import { rolloutRoutes } from "./routes/rollouts.ts";
 import { type AppEnv, type Route, serve } from "./routes/route.ts";
 import { runRoutes } from "./routes/runs.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
 
 export const ROUTES: Route[] = [
   ...definitionRoutes,
   ...auditRoutes,
+  ...webhookRoutes,
+  ...rescoreRoutes,
   ...rolloutRoutes,
   ...runRoutes,
   ...feedRoutes,

@@ -15,7 +15,7 @@ function queueFamilies(depths: QueueDepth[]): Family[] {
     {
       name: "rollyard_rollouts",
       type: "gauge",
-      help: "Unfinished rollouts. Held ones wait for a retry, or for their run to resume.",
+      help: "Unfinished rollouts. Held ones wait for a retry or a reward, or for their run to resume.",
       samples: depths.flatMap((depth) =>
         states.map((state) => ({ labels: { project: depth.project, state }, value: depth[state] })),
       ),

@@ -28,6 +28,8 @@ export interface Platform {
   /** Keys that live in the settings and not in the database, by SHA-256. */
   configuredKeys: ReadonlyMap<string, Caller>;
   rolloutLeaseSeconds: number;
+  /** Where webhooks reach the API, with no slash at its end. */
+  publicUrl: string | undefined;
   /** Where memory is short: a larger safetensors body waits in the blob store while it is read. */
   maxBodyBytesInMemory?: number;
   /** Aborts when the instance begins to shut down. */

@@ -1,6 +1,6 @@
 import { sleep } from "../schemas/time.ts";
 
-export type Topic = "work" | `rollout:${string}` | `run:${string}`;
+export type Topic = "work" | `rollout:${string}` | `${"run" | "rescore" | "endpoint"}:${string}`;
 
 /** Wakes waiters in this instance. They also poll, so a lost signal only costs time. */
 export class Signals {
@@ -8,6 +8,16 @@ export class Signals {
 
   notify(topic: Topic): void {
     for (const listener of this.#listeners.get(topic) ?? []) listener();
+  }
+
+  /** For what only one waiter can have. They take turns. */
+  notifyOne(topic: Topic): void {
+    const listeners = this.#listeners.get(topic);
+    const [first] = listeners ?? [];
+    if (!listeners || !first) return;
+    listeners.delete(first);
+    listeners.add(first);
+    first();
   }
 
   /** Returns the function that unsubscribes. */

@@ -1,10 +1,12 @@
 import { deleteExpiredIdempotencyKeys } from "../db/idempotency.ts";
+import { listRescoresToAdvance } from "../db/rescores.ts";
 import { listRunsToPlan } from "../db/runs/find.ts";
 import { type Chore, workOn } from "./housekeeping/chore.ts";
 import { orphanedBlobs, orphanedTasks } from "./housekeeping/orphans.ts";
 import { deletedRuns, expiredRollouts, expiredRunData } from "./housekeeping/retention.ts";
 import { causeOf } from "./log.ts";
 import { contextOf, type Platform } from "./platform.ts";
+import { advanceRescore } from "./rescores/advance.ts";
 import { planRunById } from "./runs/plan.ts";
 
 /** Rows go first, so that the same sweep finds their blobs orphaned. */
@@ -25,6 +27,9 @@ export async function sweep(platform: Platform, choreSeconds = 2): Promise<void>
     await planRunById(contextOf(platform, project_id), id).catch((error: unknown) => {
       platform.log("error", "A planning step failed.", { run_id: id, cause: causeOf(error) });
     });
+  }
+  for (const { id, project_id } of await listRescoresToAdvance(platform.db)) {
+    await advanceRescore(contextOf(platform, project_id), id);
   }
   await deleteExpiredIdempotencyKeys(platform.db);
   for (const chore of CHORES) {

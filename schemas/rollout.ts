@@ -99,6 +99,7 @@ export const RolloutSummary = z
     status: RolloutStatus,
     error: z.string().nullable(),
     error_code: z.string().nullable(),
+    waiting_on: z.string().nullable().describe("Why its status is waiting."),
     task: Task.nullable(),
     policy_version: Count.nullable(),
     steps_done: Count.nullable().describe("How many steps the oldest sampling weights had seen."),

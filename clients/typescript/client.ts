@@ -1,9 +1,11 @@
 import { Api } from "./api.ts";
 import { Datasets, Policies, Rewards } from "./definitions.ts";
+import { Deliveries } from "./deliveries.ts";
 import { Files } from "./files.ts";
 import { Keys } from "./keys.ts";
 import { Learning } from "./learning.ts";
 import { Projects } from "./projects.ts";
+import { Rescores } from "./rescores.ts";
 import { Rollouts } from "./rollouts.ts";
 import { Runs } from "./runs.ts";
 import type { ClientOptions } from "./transport.ts";
@@ -19,6 +21,8 @@ export class Client {
   readonly rewards: Rewards;
   readonly datasets: Datasets;
   readonly rollouts: Rollouts;
+  readonly deliveries: Deliveries;
+  readonly rescores: Rescores;
   readonly runs: Runs;
   readonly learning: Learning;
   readonly files: Files;
@@ -39,6 +43,8 @@ export class Client {
     this.rewards = new Rewards(api, "rewards");
     this.datasets = new Datasets(api, "datasets");
     this.rollouts = new Rollouts(api);
+    this.deliveries = new Deliveries(api);
+    this.rescores = new Rescores(api);
     this.runs = new Runs(api);
     this.learning = new Learning(api);
     this.files = new Files(api);

@@ -8,6 +8,7 @@ import type {
   ScoreReply,
   ScoreRequest,
 } from "../../schemas/rewards/reward.ts";
+import type { RotateSecret } from "../../schemas/rewards/webhook.ts";
 import type { Task } from "../../schemas/task.ts";
 import { type Api, route } from "./api.ts";
 import type { Upload } from "./transport.ts";
@@ -50,6 +51,11 @@ export class Policies extends Definitions<Policy> {
 export class Rewards extends Definitions<Reward> {
   put(name: string, spec: z.input<typeof RewardInput>): Promise<Reward> {
     return this.api.json({ method: "PUT", path: route`/v1/rewards/${name}`, json: spec });
+  }
+
+  /** Every version of the webhook signs with both secrets until the overlap is over. */
+  async rotateSecret(name: string, request: z.input<typeof RotateSecret>): Promise<void> {
+    await this.api.post(route`/v1/rewards/${name}/secret`, request);
   }
 
   score(name: string, request: z.input<typeof ScoreRequest>): Promise<ScoreReply> {

@@ -7,6 +7,9 @@ CREATE TABLE "definitions" (
 	"spec" jsonb NOT NULL,
 	"sha256" text NOT NULL,
 	"sealed_secret" text,
+	"sealed_old_secret" text,
+	"old_secret_until" timestamp with time zone,
+	"callback_origin" text,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	CONSTRAINT "definitions_project_id_kind_name_version_pk" PRIMARY KEY("project_id","kind","name","version")
 );
@@ -69,12 +72,66 @@ CREATE TABLE "request_rates" (
 	CONSTRAINT "request_rates_project_id_allowance_pk" PRIMARY KEY("project_id","allowance")
 );
 --> statement-breakpoint
+CREATE TABLE "call_slots" (
+	"project_id" text NOT NULL,
+	"endpoint" text NOT NULL,
+	"slot" integer NOT NULL,
+	"holder" text NOT NULL,
+	"held_until" timestamp with time zone NOT NULL,
+	CONSTRAINT "call_slots_project_id_endpoint_slot_pk" PRIMARY KEY("project_id","endpoint","slot")
+);
+--> statement-breakpoint
+CREATE TABLE "circuits" (
+	"project_id" text NOT NULL,
+	"endpoint" text NOT NULL,
+	"failures" integer NOT NULL,
+	"error" text NOT NULL,
+	"opened_at" timestamp with time zone,
+	"probe_at" timestamp with time zone,
+	CONSTRAINT "circuits_project_id_endpoint_pk" PRIMARY KEY("project_id","endpoint")
+);
+--> statement-breakpoint
+CREATE TABLE "deliveries" (
+	"id" text PRIMARY KEY NOT NULL,
+	"project_id" text NOT NULL,
+	"seq" bigserial NOT NULL,
+	"rollout_id" text NOT NULL,
+	"job_id" text NOT NULL,
+	"reward_name" text NOT NULL,
+	"reward_version" integer NOT NULL,
+	"endpoint" text NOT NULL,
+	"trajectory_ids" jsonb NOT NULL,
+	"status" text NOT NULL,
+	"attempts" jsonb DEFAULT '[]'::jsonb NOT NULL,
+	"due_at" timestamp with time zone,
+	"error" text,
+	"sealed_token" text,
+	"callback" text,
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "rescores" (
+	"id" text PRIMARY KEY NOT NULL,
+	"project_id" text NOT NULL,
+	"seq" bigserial NOT NULL,
+	"status" text NOT NULL,
+	"spec" jsonb NOT NULL,
+	"needs" jsonb NOT NULL,
+	"source" jsonb NOT NULL,
+	"cursor" bigint DEFAULT 0 NOT NULL,
+	"counts" jsonb NOT NULL,
+	"last_error" text,
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "rollouts" (
 	"id" text PRIMARY KEY NOT NULL,
 	"project_id" text NOT NULL,
 	"seq" bigserial NOT NULL,
 	"run_id" text,
 	"fed_id" text,
+	"rescore_id" text,
+	"target_id" text,
 	"status" text NOT NULL,
 	"spec" jsonb,
 	"needs" jsonb,
@@ -82,6 +139,8 @@ CREATE TABLE "rollouts" (
 	"task_set" text,
 	"task_index" integer,
 	"available_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"waiting_on" text,
+	"woken" boolean DEFAULT false NOT NULL,
 	"fence" integer DEFAULT 0 NOT NULL,
 	"failed_attempts" integer DEFAULT 0 NOT NULL,
 	"lost_leases" integer DEFAULT 0 NOT NULL,
@@ -251,9 +310,15 @@ ALTER TABLE "folders" ADD CONSTRAINT "folders_run_id_runs_id_fk" FOREIGN KEY ("r
 ALTER TABLE "policy_versions" ADD CONSTRAINT "policy_versions_run_id_runs_id_fk" FOREIGN KEY ("run_id") REFERENCES "public"."runs"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "api_keys_project_id_seq_index" ON "api_keys" USING btree ("project_id","seq");--> statement-breakpoint
 CREATE INDEX "idempotency_keys_created_at_index" ON "idempotency_keys" USING btree ("created_at");--> statement-breakpoint
-CREATE INDEX "rollouts_claimable" ON "rollouts" USING btree ("project_id",coalesce(run_id, needs::text),"available_at","seq") WHERE finished_at is null;--> statement-breakpoint
+CREATE INDEX "deliveries_project_id_seq_index" ON "deliveries" USING btree ("project_id","seq");--> statement-breakpoint
+CREATE INDEX "deliveries_rollout_id_index" ON "deliveries" USING btree ("rollout_id");--> statement-breakpoint
+CREATE INDEX "deliveries_unanswered" ON "deliveries" USING btree ("project_id","seq") WHERE status <> 'answered';--> statement-breakpoint
+CREATE INDEX "rescores_project_id_seq_index" ON "rescores" USING btree ("project_id","seq");--> statement-breakpoint
+CREATE INDEX "rescores_status_index" ON "rescores" USING btree ("status");--> statement-breakpoint
+CREATE INDEX "rollouts_claimable" ON "rollouts" USING btree ("project_id",coalesce(run_id, rescore_id, needs::text),"available_at","seq") WHERE finished_at is null;--> statement-breakpoint
 CREATE INDEX "rollouts_releasable" ON "rollouts" USING btree ("project_id","run_id","finished_at") WHERE finished_at is not null and released_at is null
   and cited_by is null and disposition is distinct from 'pending';--> statement-breakpoint
+CREATE INDEX "rollouts_of_rescore" ON "rollouts" USING btree ("rescore_id") WHERE rescore_id is not null;--> statement-breakpoint
 CREATE INDEX "rollouts_cited" ON "rollouts" USING btree ("run_id") WHERE cited_by is not null;--> statement-breakpoint
 CREATE INDEX "rollouts_record_blob" ON "rollouts" USING btree ((record->>'key')) WHERE record is not null;--> statement-breakpoint
 CREATE INDEX "rollouts_journal_blob" ON "rollouts" USING btree ((journal->>'key')) WHERE journal is not null;--> statement-breakpoint

@@ -7,6 +7,7 @@ import {
   type Need,
   type RolloutRow,
   type RolloutSpec,
+  type ScoringSpec,
 } from "../tables/rollouts.ts";
 import { type Share, shareOut } from "./fair-share.ts";
 import { listLanes } from "./lanes.ts";
@@ -16,9 +17,18 @@ export type Fenced = Pick<RolloutRow, "id" | "fence">;
 
 export interface Claim
   extends Fenced,
-    Pick<RolloutRow, "project_id" | "run_id" | "failed_attempts" | "lost_leases" | "journal"> {
-  spec: RolloutSpec;
-  /** As JSON. */
+    Pick<
+      RolloutRow,
+      | "project_id"
+      | "run_id"
+      | "rescore_id"
+      | "target_id"
+      | "failed_attempts"
+      | "lost_leases"
+      | "journal"
+    > {
+  spec: RolloutSpec | ScoringSpec;
+  /** As JSON. It and the fields below are not set for a row of a rescore. */
   task: string;
   policy_version: number;
   weights: Weights | null;
@@ -43,7 +53,7 @@ function lockOldest({ project_id, lane, count }: Share): SQL {
 }
 
 /**
- * Leases queued rollouts, and those whose lease ran out, fairly across projects and runs. A run's
+ * Leases rollouts that are queued or whose lease or wait ran out, fairly across projects and runs. A run's
  * rollout gets the run's current version, unless it resumes from a journal sampled with another.
  */
 export async function claimRollouts(db: Database, options: ClaimOptions): Promise<Claim[]> {
@@ -57,6 +67,7 @@ export async function claimRollouts(db: Database, options: ClaimOptions): Promis
     with claimed as (
       update rollouts set
         status = 'running',
+        woken = false,
         fence = fence + 1,
         lost_leases = lost_leases + (status = 'running')::int,
         available_at = ${secondsFromNow(leaseSeconds)},
@@ -68,7 +79,7 @@ export async function claimRollouts(db: Database, options: ClaimOptions): Promis
       returning *
     )
     select id, fence, claimed.project_id, claimed.run_id, failed_attempts, lost_leases, journal, spec,
-      policy_version, weights,
+      rescore_id, target_id, policy_version, weights,
       coalesce(task, (
         select body from tasks where task_set = claimed.task_set and index = claimed.task_index
       )) as task,

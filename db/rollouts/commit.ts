@@ -40,10 +40,13 @@ function rolloutRows(outcomes: Outcome[]): SQL {
   );
 }
 
-/** Runs `write`, which returns the rollouts that it wrote, and adds their trajectories and scores. */
+/**
+ * Runs `write`, which returns the rollouts that it wrote, and adds their trajectories and scores.
+ * The scores of a rescore's row go to its target, if that is still there.
+ */
 async function withChildren(db: Database, write: SQL, outcomes: Outcome[]): Promise<string[]> {
   const trajectoryColumns = sql`rollout_id, finish_reason, reward, advantage, sampled_tokens`;
-  const scoreColumns = sql`rollout_id, trajectory_id, reward_name, reward_version, score, feedback,
+  const scoreColumns = sql`trajectory_id, reward_name, reward_version, score, feedback,
     error, scorer_version, metrics, turns`;
   const newTrajectories = outcomes.flatMap((outcome) => outcome.trajectories);
   const newScores = outcomes.flatMap((outcome) => outcome.scores);
@@ -57,10 +60,12 @@ async function withChildren(db: Database, write: SQL, outcomes: Outcome[]): Prom
       from ${recordset(trajectories, newTrajectories)} child
       join written on written.id = child.rollout_id
     ), added_scores as (
-      insert into scores (project_id, ${scoreColumns})
-      select written.project_id, ${scoreColumns}
+      insert into scores (project_id, rollout_id, ${scoreColumns})
+      select written.project_id, coalesce(written.target_id, written.id), ${scoreColumns}
       from ${recordset(scores, newScores)} with ordinality child
       join written on written.id = child.rollout_id
+      where written.target_id is null or exists (
+        select from trajectories where trajectories.id = child.trajectory_id)
       order by child.ordinality
     )
     select id from written`,
@@ -79,7 +84,7 @@ export function commitRollouts(db: Database, outcomes: (Outcome & Fenced)[]): Pr
       journal = null, finished_at = now()
     from held join ${rolloutRows(outcomes)} outcome using (id, fence)
     where rollouts.id = held.id
-    returning rollouts.id, rollouts.project_id`;
+    returning rollouts.id, rollouts.project_id, rollouts.target_id`;
   return withChildren(db, write, outcomes);
 }
 
@@ -97,6 +102,6 @@ export function insertFedRollouts(
     select ${scope.projectId}, ${runId}, 'pending', now(), ${columns}
     from ${rolloutRows(outcomes)}
     on conflict (run_id, fed_id) where fed_id is not null do nothing
-    returning id, project_id`;
+    returning id, project_id, target_id`;
   return withChildren(scope.db, write, outcomes);
 }

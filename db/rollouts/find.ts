@@ -1,4 +1,4 @@
-import { and, asc, eq, getTableColumns, or, type SQL, sql } from "drizzle-orm";
+import { and, asc, eq, getTableColumns, isNull, or, type SQL, sql } from "drizzle-orm";
 import type { Page } from "../../schemas/common.ts";
 import type { RunRolloutsQuery } from "../../schemas/run.ts";
 import { afterCursor, toPage } from "../paging.ts";
@@ -35,7 +35,11 @@ function selectRollouts(
 
 export async function findRollout(scope: Scope, id: string): Promise<RolloutRow | undefined> {
   const isKept = sql`(select deleted from runs where runs.id = ${rollouts.run_id}) is not true`;
-  const [rollout] = await selectRollouts(scope, [eq(rollouts.id, id), isKept], 1);
+  const [rollout] = await selectRollouts(
+    scope,
+    [eq(rollouts.id, id), isKept, isNull(rollouts.rescore_id)],
+    1,
+  );
   return rollout;
 }
 

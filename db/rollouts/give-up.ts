@@ -9,6 +9,8 @@ export interface Reason {
   cause: string;
 }
 
+const CANCELLED: Reason = { verdict: "cancelled", code: "cancelled", cause: "It was cancelled." };
+
 /**
  * Keeps rollouts out of batches, and cancels those of them that are unfinished. Whoever drives one
  * finds out when it next renews its lease. Returns their ids.
@@ -34,8 +36,11 @@ async function giveUp(scope: Scope, condition: SQL, reason: Reason): Promise<str
 }
 
 export function cancelUnfinishedRollout(scope: Scope, id: string): Promise<string[]> {
-  const reason = { verdict: "cancelled", code: "cancelled", cause: "It was cancelled." } as const;
-  return giveUp(scope, sql`id = ${id} and ${IS_UNFINISHED}`, reason);
+  return giveUp(scope, sql`id = ${id} and ${IS_UNFINISHED}`, CANCELLED);
+}
+
+export function cancelRowsOfRescore(scope: Scope, id: string): Promise<string[]> {
+  return giveUp(scope, sql`rescore_id = ${id} and ${IS_UNFINISHED}`, CANCELLED);
 }
 
 /** The caller holds the run's lock. */

@@ -64,6 +64,35 @@ export async function releaseRollout(db: Database, claim: Fenced, release: Relea
     where id = ${claim.id} and fence = ${claim.fence} and status = 'running'`);
 }
 
+export interface Wait {
+  seconds: number;
+  why: string;
+}
+
+/** Lets go of a rollout, whose journal is saved, until the time is up or `wakeRollout` is called. */
+export async function suspendRollout(db: Database, claim: Fenced, wait: Wait): Promise<void> {
+  await db.execute(sql`
+    update rollouts set
+      status = 'waiting',
+      waiting_on = ${wait.why},
+      available_at = case when woken then now() else ${secondsFromNow(wait.seconds)} end
+    where id = ${claim.id} and fence = ${claim.fence} and status = 'running'`);
+}
+
+/** Returns false if it has finished. */
+export async function wakeRollout(db: Database, id: string): Promise<boolean> {
+  const woken = await query(
+    db,
+    sql`
+    update rollouts set
+      woken = true,
+      available_at = case when status = 'waiting' then now() else available_at end
+    where id = ${id} and ${IS_UNFINISHED}
+    returning 1`,
+  );
+  return woken.length > 0;
+}
+
 /** For a database that only one process can open: whoever held the leases is gone. */
 export async function expireAllLeases(db: Database): Promise<void> {
   await db.execute(sql`

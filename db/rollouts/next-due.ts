@@ -15,7 +15,7 @@ export async function secondsUntilNextDue(
     db,
     sql`
     select extract(epoch from min(available_at) - now())::float8 as seconds from rollouts
-    where ${IS_UNFINISHED} and status = 'queued'
+    where ${IS_UNFINISHED} and status <> 'running'
       and needs <@ ${asJsonb(capabilities)} and available_at
       between ${secondsFromNow(-JUST_DUE_SECONDS)} and ${secondsFromNow(withinSeconds)}`,
   );

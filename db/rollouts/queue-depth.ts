@@ -8,7 +8,7 @@ export interface QueueDepth {
   /** Could be claimed now. */
   queued: number;
   running: number;
-  /** Waiting for a retry, or for their run to resume. */
+  /** Waiting for a retry or a reward, or for their run to resume. */
   held: number;
   oldest_queued_seconds: number;
 }

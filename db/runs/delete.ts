@@ -41,7 +41,8 @@ export async function emptyRollouts(db: Database, select: SQL, change: SQL): Pro
     sql`
     with chosen as (${select} for update of rollouts skip locked),
       trajectories_gone as (delete from trajectories where rollout_id ${isChosen}),
-      scores_gone as (delete from scores where rollout_id ${isChosen})
+      scores_gone as (delete from scores where rollout_id ${isChosen}),
+      deliveries_gone as (delete from deliveries where rollout_id ${isChosen})
     ${change} where id ${isChosen}
     returning 1`,
   );

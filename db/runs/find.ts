@@ -4,6 +4,7 @@ import type { RunStatus } from "../../schemas/run.ts";
 import { type Database, query } from "../database.ts";
 import { afterCursor, toPage } from "../paging.ts";
 import { owned, type Scope } from "../scope.ts";
+import { IS_UNFINISHED } from "../tables/rollouts.ts";
 import { type RunPolicyRow, type RunRow, runPolicies, runs } from "../tables/runs.ts";
 
 export interface RunState {
@@ -18,10 +19,13 @@ export type RunKey = { name: string } | { id: string };
 /** A run's pending rollouts, summed. */
 export interface PendingSummary {
   count: number;
-  /** With those whose instance let its lease run out. */
+  /** With those whose lease or wait has run out. */
   queued: number;
   running: number;
   ready: number;
+  waiting: number;
+  /** What one of those waits for. */
+  waiting_on: string | null;
   trajectories: number;
   sampled_tokens: number;
   /** How long the oldest rollout that could be claimed has gone unclaimed. */
@@ -41,13 +45,15 @@ const STATE = {
 const PENDING_SUMMARY = sql<PendingSummary>`(
   select jsonb_build_object(
     'count', count(*),
-    'queued', count(*) filter (where status = 'queued' or status = 'running' and available_at <= now()),
+    'queued', count(*) filter (where status = 'queued' or ${IS_UNFINISHED} and available_at <= now()),
     'running', count(*) filter (where status = 'running' and available_at > now()),
+    'waiting', count(*) filter (where status = 'waiting' and available_at > now()),
+    'waiting_on', max(waiting_on) filter (where status = 'waiting' and available_at > now()),
     'ready', count(*) filter (where verdict = 'trainable'),
     'trajectories', coalesce(sum(trajectory_count), 0),
     'sampled_tokens', coalesce(sum(sampled_tokens), 0),
     'unclaimed_seconds', coalesce(max(extract(epoch from now() - available_at))
-      filter (where status in ('queued', 'running')), 0),
+      filter (where ${IS_UNFINISHED}), 0),
     'retry_cause', max(cause) filter (where status in ('queued', 'running')))
   from rollouts where rollouts.run_id = runs.id and disposition = 'pending')`;
 

@@ -1,4 +1,4 @@
-import { integer, jsonb, pgTable, primaryKey, text } from "drizzle-orm/pg-core";
+import { integer, jsonb, pgTable, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
 import type { DatasetSpec, DefinitionKind, PolicySpec } from "../../schemas/definitions.ts";
 import type { RewardSpec } from "../../schemas/rewards/reward.ts";
 import { shared } from "./columns.ts";
@@ -21,6 +21,11 @@ export const definitions = pgTable(
     /** Of the content, secret included. */
     sha256: text().notNull(),
     sealed_secret: text(),
+    /** A webhook's secret from before its rotation, and until when that signs too. */
+    sealed_old_secret: text(),
+    old_secret_until: timestamp({ withTimezone: true }),
+    /** Where the webhook's owner reached this server, for want of ROLLYARD_PUBLIC_URL. */
+    callback_origin: text(),
     ...shared.created(),
   },
   (table) => [primaryKey({ columns: [table.project_id, table.kind, table.name, table.version] })],

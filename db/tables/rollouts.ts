@@ -22,16 +22,20 @@ import { shared } from "./columns.ts";
 export const NEEDS = ["onnx"] as const;
 export type Need = (typeof NEEDS)[number];
 
-/** All that a rollout is to do, fixed when it is accepted. */
-export interface RolloutSpec {
-  policy: PinnedDefinition;
+/** All that a rescore is to do with one stored rollout. */
+export interface ScoringSpec {
   rewards: PinnedReward[];
+  timeout_seconds: number;
+  trace: Trace | null;
+}
+
+/** All that a rollout is to do, fixed when it is accepted. */
+export interface RolloutSpec extends ScoringSpec {
+  policy: PinnedDefinition;
   recipe: PinnedRecipe;
   n: number;
   sampling: Sampling & { seed: number };
   on_truncation: OnTruncation;
-  timeout_seconds: number;
-  trace: Trace | null;
 }
 
 /** Whether a finished rollout can train, or why not. The planning step acts on it. */
@@ -50,8 +54,8 @@ export interface TrainingEntry {
 
 // Queries use these as they are, so that Postgres matches them to the indexes below.
 export const IS_UNFINISHED = sql`finished_at is null`;
-/** A project's queue is made of lanes: one for each run, and one for each set of needs. */
-export const LANE = sql`coalesce(run_id, needs::text)`;
+/** A project's queue is made of lanes: one for each run, rescore and other set of needs. */
+export const LANE = sql`coalesce(run_id, rescore_id, needs::text)`;
 export const IS_RELEASABLE = sql`finished_at is not null and released_at is null
   and cited_by is null and disposition is distinct from 'pending'`;
 
@@ -64,9 +68,12 @@ export const rollouts = pgTable(
     run_id: text(),
     /** The feeder's own id, for a rollout that came from outside. */
     fed_id: text(),
+    /** A row of a rescore is only a place in the queue: it scores its target, and then goes. */
+    rescore_id: text(),
+    target_id: text(),
     status: text().$type<RolloutStatus>().notNull(),
 
-    spec: jsonb().$type<RolloutSpec>(),
+    spec: jsonb().$type<RolloutSpec | ScoringSpec>(),
     needs: jsonb().$type<Need[]>(),
     /** A task of its own, as JSON; or a row of a task set. */
     task: text(),
@@ -75,6 +82,9 @@ export const rollouts = pgTable(
 
     /** When it may be claimed: for a running rollout, when its lease ends. */
     available_at: timestamp({ withTimezone: true }).notNull().defaultNow(),
+    waiting_on: text(),
+    /** What it waits for came while it was claimed, so it must not go to sleep. */
+    woken: boolean().notNull().default(false),
     fence: integer().notNull().default(0),
     failed_attempts: integer().notNull().default(0),
     lost_leases: integer().notNull().default(0),
@@ -110,6 +120,7 @@ export const rollouts = pgTable(
     index("rollouts_releasable")
       .on(table.project_id, table.run_id, table.finished_at)
       .where(IS_RELEASABLE),
+    index("rollouts_of_rescore").on(table.rescore_id).where(sql`rescore_id is not null`),
     index("rollouts_cited").on(table.run_id).where(sql`cited_by is not null`),
     index("rollouts_record_blob").on(sql`(record->>'key')`).where(sql`record is not null`),
     index("rollouts_journal_blob").on(sql`(journal->>'key')`).where(sql`journal is not null`),

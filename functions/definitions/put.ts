@@ -5,12 +5,15 @@ import type { DefinitionKind, PolicyInput } from "../../schemas/definitions.ts";
 import { Problem } from "../../schemas/problem.ts";
 import type { RewardInput } from "../../schemas/rewards/reward.ts";
 import { validate } from "../../schemas/validate.ts";
+import { requireSomewhere } from "../capabilities.ts";
 import { importDataset } from "../datasets/import.ts";
 import { readJsonLines } from "../datasets/json-lines.ts";
 import { sha256Of } from "../hash.ts";
 import { AddressRefused } from "../outbound.ts";
 import type { Context } from "../platform.ts";
 import { kindOf } from "../rewards/kinds.ts";
+import { needsOfReward } from "../rewards/rewards.ts";
+import { hashWebhook } from "../rewards/webhook/secrets.ts";
 import { ensureBuiltIn } from "./lookup.ts";
 
 async function prepareName({ scope }: Context, kind: DefinitionKind, name: string): Promise<void> {
@@ -44,24 +47,33 @@ export async function putPolicy(
   return putDefinition(scope, { ...identity, spec, sealed_secret });
 }
 
+/** `origin` is where the request reached this server. */
 export async function putReward(
   context: Context,
   name: string,
   input: RewardInput,
+  origin: string,
 ): Promise<Definition<"reward">> {
   const { platform, scope } = context;
   await prepareName(context, "reward", name);
+  const identity = { kind: "reward", name } as const;
   if (input.kind !== "webhook") {
     const spec = (await kindOf(input).prepare?.(context, input)) ?? input;
-    const sha256 = sha256Of(JSON.stringify(spec));
-    return putDefinition(scope, { kind: "reward", name, spec, sha256 });
+    await requireSomewhere(platform, await needsOfReward(scope, { spec }), "kind");
+    return putDefinition(scope, { ...identity, spec, sha256: sha256Of(JSON.stringify(spec)) });
   }
-  const identity = { kind: "reward", name, sha256: sha256Of(JSON.stringify(input)) } as const;
 
   const { secret, ...spec } = input;
   await checkUrl(context, "url", spec.url);
-  const sealed_secret = await platform.secrets.seal(secret, scope.projectId);
-  return putDefinition(scope, { ...identity, spec, sealed_secret });
+  const sealed_secret = secret && (await platform.secrets.seal(secret, scope.projectId));
+  const sha256 = hashWebhook(spec, secret);
+  return putDefinition(scope, {
+    ...identity,
+    spec,
+    sha256,
+    sealed_secret,
+    callback_origin: origin,
+  });
 }
 
 export async function putDataset(

@@ -2,8 +2,9 @@ import type { RewardSpec } from "../../schemas/rewards/reward.ts";
 import { exact } from "./exact.ts";
 import { judge } from "./judge/judge.ts";
 import { model } from "./model.ts";
+import { gates } from "./gates.ts";
 import type { RewardKind } from "./scorer.ts";
-import { webhook } from "./webhook.ts";
+import { webhook } from "./webhook/webhook.ts";
 
 type Kinds = { [Spec in RewardSpec as Spec["kind"]]: RewardKind<Spec> };
 
@@ -12,6 +13,7 @@ const KINDS: Kinds = {
   exact,
   judge,
   model,
+  gates,
   webhook,
 };
 

@@ -3,9 +3,17 @@ import { storable } from "../../schemas/common.ts";
 import { RewardValue } from "../../schemas/webhook.ts";
 import type { DefinitionCache } from "../definitions/cache.ts";
 import type { Context } from "../platform.ts";
+import type { Job } from "../rollout/job.ts";
 import { SecretError } from "../secrets.ts";
 import { kindOf } from "./kinds.ts";
-import { type Judgement, oneByOne, type RewardContext, type Scorer, unscored } from "./scorer.ts";
+import {
+  type Judgement,
+  oneByOne,
+  type RewardContext,
+  type Scorer,
+  scoringKey,
+  unscored,
+} from "./scorer.ts";
 
 const MAX_TEXT_CHARACTERS = 65_536;
 
@@ -42,20 +50,28 @@ export async function openScorer(
     if (!(error instanceof SecretError)) throw error;
     return oneByOne(() => unscored(error.message));
   }
-  return async (request) => {
+  const score: Scorer = async (request) => {
     const judgements = await scorer(request);
     return request.trajectories.map((_, index) => checked(judgements[index]));
   };
+  const { job } = context;
+  if (job === null) return score;
+  // While one reward keeps the rollout waiting, the others must not be asked again.
+  return (request) => job.remember(scoringKey(reward, request.trajectories), () => score(request));
 }
 
-export function rewardContextOf(context: Context, definitions: DefinitionCache): RewardContext {
-  const { platform, scope } = context;
-  const rewardContext: RewardContext = {
+export function rewardContextOf(
+  { platform, scope }: Context,
+  definitions: DefinitionCache,
+  job: Job | null,
+): RewardContext {
+  const context: RewardContext = {
     platform,
     scope,
     definitions,
+    job,
     openReward: async (pinned) =>
-      openScorer(rewardContext, await definitions.get(scope, "reward", pinned)),
+      openScorer(context, await definitions.get(scope, "reward", pinned)),
   };
-  return rewardContext;
+  return context;
 }

@@ -4,7 +4,7 @@ import type { Need } from "../../db/tables/rollouts.ts";
 import type { PinnedReward, RewardChoices } from "../../schemas/definitions.ts";
 import { newId } from "../../schemas/ids.ts";
 import { invalid } from "../../schemas/problem.ts";
-import type { ScoreReply, ScoreRequest } from "../../schemas/rewards/reward.ts";
+import type { RewardSpec, ScoreReply, ScoreRequest } from "../../schemas/rewards/reward.ts";
 import type { Score } from "../../schemas/rollout.ts";
 import { toTask } from "../../schemas/task.ts";
 import { joinNeeds, requireHere, requireSomewhere } from "../capabilities.ts";
@@ -15,8 +15,23 @@ import { kindOf } from "./kinds.ts";
 import { openScorer, rewardContextOf } from "./open.ts";
 import type { Candidate } from "./scorer.ts";
 
-export async function needsOfReward(scope: Scope, { spec }: Definition<"reward">): Promise<Need[]> {
-  return (await kindOf(spec).needs?.(scope, spec)) ?? [];
+const MAX_PARTS = 64;
+
+/** With those of all the rewards that it is made of. It refuses one that is made of too many. */
+export async function needsOfReward(scope: Scope, reward: { spec: RewardSpec }): Promise<Need[]> {
+  const specs = [reward.spec];
+  const needs: Need[][] = [];
+  for (const spec of specs) {
+    const kind = kindOf(spec);
+    needs.push((await kind.needs?.(scope, spec)) ?? []);
+    for (const part of kind.parts?.(spec) ?? []) {
+      specs.push((await requireDefinition(scope, "reward", part)).spec);
+    }
+    if (specs.length > MAX_PARTS) {
+      throw invalid(`The reward is made of over ${MAX_PARTS} others, all told. Use fewer.`);
+    }
+  }
+  return joinNeeds(...needs);
 }
 
 /** Fixes each chosen reward at its present version, and says what they need of an instance. */
@@ -69,7 +84,7 @@ export async function scoreResponse(
     finish_reason: "stop",
     tokens: null,
   };
-  const scorer = await openScorer(rewardContextOf(context, new DefinitionCache()), reward);
+  const scorer = await openScorer(rewardContextOf(context, new DefinitionCache(), null), reward);
   const [judged] = await scorer({
     rolloutId: newId("ro"),
     task,

@@ -1,6 +1,6 @@
 import { assertFresh, newBlobKey, writeParts } from "../../db/blobs/store.ts";
 import type { Claim } from "../../db/rollouts/claim.ts";
-import { releaseRollout, saveJournal } from "../../db/rollouts/lease.ts";
+import { releaseRollout, saveJournal, suspendRollout, type Wait } from "../../db/rollouts/lease.ts";
 import { storable } from "../../schemas/common.ts";
 import { ModelError } from "../../schemas/generation.ts";
 import { Problem } from "../../schemas/problem.ts";
@@ -12,6 +12,7 @@ import type { Platform } from "../platform.ts";
 import type { Committer } from "./committer.ts";
 import { type Conclusion, concludeFailed } from "./conclude.ts";
 import { driveRollout } from "./drive.ts";
+import { Deferred, Job } from "./job.ts";
 import { Journal } from "./journal.ts";
 
 const MAX_ATTEMPTS = 3;
@@ -19,7 +20,8 @@ const MAX_ATTEMPTS = 3;
 const MAX_LOST_LEASES = 10;
 const MAX_COMMIT_TRIES = 30;
 
-type Ending = "succeeded" | "failed" | "retried" | "suspended" | "lease_lost" | "not_stored";
+type Ending =
+  "succeeded" | "failed" | "retried" | "waiting" | "suspended" | "lease_lost" | "not_stored";
 
 class TimedOut extends Error {}
 
@@ -36,14 +38,17 @@ export class Attempt {
   readonly #platform: Platform;
   readonly #committer: Committer;
   readonly #journal = new Journal();
+  readonly #job: Job;
   readonly #interruption = new AbortController();
   #savedRevision = 0;
+  #saving = Promise.resolve();
   #isLeaseLost = false;
 
   constructor(platform: Platform, committer: Committer, claim: Claim) {
     this.#platform = platform;
     this.#committer = committer;
     this.claim = claim;
+    this.#job = new Job(claim.id, this.#journal);
   }
 
   /** Stops the work, and hands what is done to the next instance. */
@@ -56,8 +61,14 @@ export class Attempt {
     this.#interruption.abort();
   }
 
-  /** Saves the results so far, if there are new ones. */
-  async checkpoint(): Promise<void> {
+  /** Saves the results so far, if there are new ones. Saves take turns, so the newest lands last. */
+  checkpoint(): Promise<void> {
+    const save = (): Promise<void> => this.#saveJournal();
+    this.#saving = this.#saving.then(save, save);
+    return this.#saving;
+  }
+
+  async #saveJournal(): Promise<void> {
     const { revision } = this.#journal;
     if (revision === this.#savedRevision) return;
     const { db, blobs } = this.#platform;
@@ -85,6 +96,8 @@ export class Attempt {
     } catch (error) {
       if (this.#isLeaseLost) return "lease_lost";
       if (this.#interruption.signal.aborted) return this.#release(null);
+      const { wait } = this.#job;
+      if (error instanceof Deferred && wait) return this.#suspend(wait);
       // A Problem is a fault of the request, which another attempt would meet again.
       const isFinal = error instanceof Problem || failed_attempts + 1 >= MAX_ATTEMPTS;
       if (!isFinal) return this.#release(causeOf(error));
@@ -92,7 +105,7 @@ export class Attempt {
       this.#platform.log("warn", "A rollout failed.", { id, cause: causeOf(error) });
     }
     await this.#commit(conclusion);
-    return conclusion.record === null ? "failed" : "succeeded";
+    return conclusion.outcome.status === "failed" ? "failed" : "succeeded";
   }
 
   async #drive(definitions: DefinitionCache): Promise<Conclusion> {
@@ -111,7 +124,13 @@ export class Attempt {
       async (signal) => {
         const journal = this.#journal;
         if (claim.journal) journal.load(await this.#platform.blobs.read(claim.journal));
-        return driveRollout(this.#platform, { claim, journal, definitions, signal });
+        return driveRollout(this.#platform, {
+          claim,
+          journal,
+          job: this.#job,
+          definitions,
+          signal,
+        });
       },
     );
   }
@@ -126,14 +145,28 @@ export class Attempt {
     return cause === null ? "suspended" : "retried";
   }
 
+  async #suspend({ seconds, why }: Wait): Promise<Ending> {
+    await this.#persist(async () => {
+      await this.checkpoint();
+      await suspendRollout(this.#platform.db, this.claim, { seconds, why: storable(why) });
+    });
+    return "waiting";
+  }
+
+  #commit(conclusion: Conclusion): Promise<void> {
+    return this.#persist((tries) =>
+      tries === 1
+        ? this.#committer.commit(this.claim, conclusion)
+        : this.#committer.commitAlone(this.claim, conclusion),
+    );
+  }
+
   /** Sampled tokens are dear, so they are held through an outage of the database or the blobs. */
-  async #commit(conclusion: Conclusion): Promise<void> {
+  async #persist(write: (tries: number) => Promise<void>): Promise<void> {
     const { signal } = this.#interruption;
     for (let tries = 1; ; tries++) {
       try {
-        if (tries === 1) await this.#committer.commit(this.claim, conclusion);
-        else await this.#committer.commitAlone(this.claim, conclusion);
-        return;
+        return await write(tries);
       } catch (error) {
         if (signal.aborted || tries === MAX_COMMIT_TRIES) throw error;
         const fields = { id: this.claim.id, cause: causeOf(error) };

@@ -3,6 +3,7 @@ import { commitRollouts } from "../../db/rollouts/commit.ts";
 import { sleep } from "../../schemas/time.ts";
 import { causeOf } from "../log.ts";
 import { contextOf, type Platform } from "../platform.ts";
+import { advanceRescore } from "../rescores/advance.ts";
 import { planRunById } from "../runs/plan.ts";
 import type { Conclusion } from "./conclude.ts";
 import { storeRecords } from "./store.ts";
@@ -42,7 +43,7 @@ export class Committer {
   /** Resolves once the rollout is stored, or known to belong to a later claim. */
   commit(claim: Claim, conclusion: Conclusion): Promise<void> {
     return new Promise((settle) => {
-      const owner = claim.run_id ?? claim.project_id;
+      const owner = claim.run_id ?? claim.rescore_id ?? claim.project_id;
       const queue = this.#queues.get(owner);
       if (queue) {
         queue.push({ claim, conclusion, settle });
@@ -92,11 +93,14 @@ export class Committer {
     for (const id of await commitRollouts(db, stored.forCommit())) signals.notify(`rollout:${id}`);
   }
 
-  async #plan({ project_id, run_id }: Claim): Promise<void> {
-    if (run_id === null) return;
-    await planRunById(contextOf(this.#platform, project_id), run_id).catch((error: unknown) => {
-      const fields = { run_id, cause: causeOf(error) };
+  async #plan({ project_id, run_id, rescore_id }: Claim): Promise<void> {
+    const context = contextOf(this.#platform, project_id);
+    try {
+      if (run_id !== null) await planRunById(context, run_id);
+      if (rescore_id !== null) await advanceRescore(context, rescore_id);
+    } catch (error) {
+      const fields = { run_id, rescore_id, cause: causeOf(error) };
       this.#platform.log("warn", "A planning step failed; the sweep will repeat it.", fields);
-    });
+    }
   }
 }

@@ -5,6 +5,7 @@ import type { TrainingEntry, Verdict } from "../../db/tables/rollouts.ts";
 import { storable } from "../../schemas/common.ts";
 import { Problem } from "../../schemas/problem.ts";
 import type { OnTruncation } from "../../schemas/recipe.ts";
+import type { Score } from "../../schemas/rollout.ts";
 import { isTruncated } from "../../schemas/sampling.ts";
 import { countSampledTokens } from "../../schemas/sequence.ts";
 import type { Trajectory } from "../recipes/effects.ts";
@@ -55,8 +56,8 @@ function verdictOf(trajectories: Trajectory[], training: TrainingEntry[]): Verdi
   return trajectories.every(({ reward }) => reward === null) ? "unscored" : "filtered";
 }
 
-function whyUnscored(trajectories: Trajectory[]): string | null {
-  const missing = trajectories.flatMap(({ scores }) => scores).find(({ score }) => score === null);
+export function whyUnscored(scores: Score[]): string | null {
+  const missing = scores.find(({ score }) => score === null);
   return missing ? `The reward "${missing.reward_name}" gave no score. ${missing.error}` : null;
 }
 
@@ -81,7 +82,8 @@ export function conclude(id: string, sampled: Interpreted, stage: FilterStage): 
     trajectory_count: trajectories.length,
     sampled_tokens: trajectories.reduce((sum, { sampled_tokens }) => sum + sampled_tokens, 0),
     error_code: null,
-    cause: verdict === "unscored" ? whyUnscored(trajectories) : null,
+    cause:
+      verdict === "unscored" ? whyUnscored(trajectories.flatMap(({ scores }) => scores)) : null,
     trajectories: trajectories.map((trajectory, index) => ({
       id: trajectory.id,
       rollout_id: id,

@@ -6,23 +6,26 @@ import type { DefinitionCache } from "../definitions/cache.ts";
 import { contextOf, type Platform, withTrace } from "../platform.ts";
 import { openBackend } from "../policies/backend.ts";
 import { composeRecipe } from "../recipes/resolve.ts";
+import { driveRescore } from "../rescores/drive.ts";
 import { rewardContextOf } from "../rewards/open.ts";
 import { type Conclusion, conclude } from "./conclude.ts";
 import { interpret, type Performer } from "./interpret.ts";
+import type { Job } from "./job.ts";
 import type { Journal } from "./journal.ts";
-import { performReward } from "./reward.ts";
+import { openRewards, performReward } from "./reward.ts";
 import { performSample } from "./sample.ts";
 
 export interface Drive {
   claim: Claim;
   journal: Journal;
+  job: Job;
   definitions: DefinitionCache;
   signal: AbortSignal;
 }
 
-/** Runs a claimed rollout's plan in memory. It writes nothing. */
+/** Runs a claimed rollout's plan in memory. It leaves the commit to its caller. */
 export async function driveRollout(untraced: Platform, drive: Drive): Promise<Conclusion> {
-  const { claim, journal, definitions, signal } = drive;
+  const { claim, journal, job, definitions, signal } = drive;
   const { spec } = claim;
   if (claim.is_version_gone) {
     const detail = `Version ${claim.policy_version} of the policy was deleted. Ask for another.`;
@@ -30,15 +33,14 @@ export async function driveRollout(untraced: Platform, drive: Drive): Promise<Co
   }
   const platform = withTrace(untraced, spec.trace);
   const context = contextOf(platform, claim.project_id);
+  const rewards = await openRewards(rewardContextOf(context, definitions, job), spec.rewards);
+  if (!("policy" in spec)) return driveRescore(context, claim, rewards, signal);
+
   const task: Task = JSON.parse(claim.task);
   const recipe = composeRecipe(platform.presets, spec.recipe);
 
   const policy = await definitions.get(context.scope, "policy", spec.policy);
   const backend = await openBackend(context, policy, claim.weights);
-  const { openReward } = rewardContextOf(context, definitions);
-  const rewards = await Promise.all(
-    spec.rewards.map(async (pinned) => ({ ...pinned, scorer: await openReward(pinned) })),
-  );
 
   const sampling = {
     backend,

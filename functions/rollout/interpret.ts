@@ -2,6 +2,7 @@ import { LIMITS } from "../../schemas/limits.ts";
 import { Problem } from "../../schemas/problem.ts";
 import type { Effect, Plan, SampleRequest, Trajectory } from "../recipes/effects.ts";
 import type { Group } from "../recipes/recipe.ts";
+import { allEnded } from "./job.ts";
 import { type Journal, JournalMismatch } from "./journal.ts";
 
 /** Carries out the effects that are not in the journal. */
@@ -52,7 +53,9 @@ class Interpreter {
   }
 
   async #answer(effect: Effect, path: string): Promise<unknown> {
-    if (effect.kind === "all") return this.#runAll(effect.plans, path);
+    if (effect.kind === "all") {
+      return allEnded(effect.plans.map((plan, index) => this.run(plan, `${path}/${index}/`)));
+    }
     const result = await (effect.kind === "sample"
       ? this.#sample(effect.request, path)
       : this.#reward(effect.trajectories, path));
@@ -61,13 +64,6 @@ class Interpreter {
       this.#latest.set(trajectory.id, { firstPath, trajectory });
     }
     return result;
-  }
-
-  /** Lets every plan end before it reports a failure, so that a retry finds their results. */
-  async #runAll(plans: Plan<unknown>[], path: string): Promise<unknown[]> {
-    const running = plans.map((plan, index) => this.run(plan, `${path}/${index}/`));
-    await Promise.allSettled(running);
-    return Promise.all(running);
   }
 
   #sample(request: SampleRequest, path: string): Promise<Trajectory[]> {

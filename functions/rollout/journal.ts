@@ -1,11 +1,10 @@
 import { sha256Of } from "../hash.ts";
-import type { Trajectory } from "../recipes/effects.ts";
 
 const FORMAT = "rollyard-journal/1";
 
 interface Entry {
   requestHash: string;
-  result: Trajectory[];
+  result: unknown;
 }
 
 /** The plan asked for something else than it did before: its code has changed since. */
@@ -18,8 +17,8 @@ function withPlainArrays(_key: string, value: unknown): unknown {
 }
 
 function withTypedArrays(_key: string, value: { int32?: number[]; float32?: number[] }): unknown {
-  if (value?.int32) return Int32Array.from(value.int32);
-  if (value?.float32) return Float32Array.from(value.float32);
+  if (Array.isArray(value?.int32)) return Int32Array.from(value.int32);
+  if (Array.isArray(value?.float32)) return Float32Array.from(value.float32);
   return value;
 }
 
@@ -45,15 +44,15 @@ export class Journal {
     this.revision++;
   }
 
-  async replayOr(
+  async replayOr<Result>(
     path: string,
     request: unknown,
-    perform: () => Promise<Trajectory[]>,
-  ): Promise<Trajectory[]> {
+    perform: () => Promise<Result>,
+  ): Promise<Result> {
     const requestHash = sha256Of(JSON.stringify(request));
     const earlier = this.#entries.get(path);
     if (earlier && earlier.requestHash !== requestHash) throw new JournalMismatch(path);
-    if (earlier) return earlier.result;
+    if (earlier) return earlier.result as Result;
 
     const result = await perform();
     this.#entries.set(path, { requestHash, result });

@@ -17,6 +17,7 @@ export function summarizeRollout(row: RolloutRow): RolloutSummary {
     status: row.status,
     error: row.error_code === null ? null : row.cause,
     error_code: row.error_code,
+    waiting_on: row.status === "waiting" ? row.waiting_on : null,
     task: row.task === null ? null : JSON.parse(row.task),
     policy_version: row.policy_version,
     steps_done: row.steps_done,
@@ -29,7 +30,10 @@ export function summarizeRollout(row: RolloutRow): RolloutSummary {
   };
 }
 
-async function readRecord({ platform }: Context, row: RolloutRow): Promise<RecordedTrajectory[]> {
+export async function readRecord(
+  { platform }: Context,
+  row: RolloutRow,
+): Promise<RecordedTrajectory[]> {
   return row.record ? decodeRecord(await platform.blobs.read(row.record)) : [];
 }
 

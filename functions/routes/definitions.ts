@@ -31,6 +31,12 @@ function viewDefinition({ name, version, spec, created_at }: Definition<Definiti
   return { name, version, ...content, created_at: created_at.toISOString() };
 }
 
+/** A proxy that ends TLS passes the request on as plain HTTP. */
+function originOf({ url, headers }: Request): string {
+  const { origin } = new URL(url);
+  return headers.get("x-forwarded-proto") === "https" ? origin.replace(/^http:/, "https:") : origin;
+}
+
 function readRoutes(kind: DefinitionKind, plural: string, schema: z.ZodType): Route[] {
   return [
     route({
@@ -118,7 +124,9 @@ const rewardRoutes = [
     body: RewardInput,
     replies: { 200: Reward },
     handle: async (request) =>
-      viewDefinition(await putReward(request, request.param("name"), request.body)),
+      viewDefinition(
+        await putReward(request, request.param("name"), request.body, originOf(request.raw)),
+      ),
   }),
   ...readRoutes("reward", "rewards", Reward),
   route({

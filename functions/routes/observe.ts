@@ -32,7 +32,9 @@ export async function observe(hono: HonoContext<AppEnv>, next: Next): Promise<vo
 
   hono.res.headers.set("x-request-id", request_id);
   const { route, projectId: project_id } = hono.var;
-  const { method, path, raw } = hono.req;
+  const { method, raw } = hono.req;
+  // The rest of a callback's path is its credential.
+  const path = hono.req.path.replace(/(msg_[\da-f]+)\..*/, "$1");
   const { status } = hono.res;
   const ms = Date.now() - startedAt;
   if (route) metrics.requests.observe({ method, route: route.path, status }, ms / 1000);

@@ -33,15 +33,17 @@ function responsesOf({ replies }: Route): RouteConfig["responses"] {
 }
 
 function operationOf(route: Route): RouteConfig {
-  const { method, path, summary, access } = route;
+  const { method, path, summary, access, ownCredential } = route;
   const names = [...path.matchAll(/\{(\w+)\}/g)].map((match) => match[1]);
   const body = route.body ?? route.rawBody;
   return {
     method,
     path,
     summary,
-    description: `Needs a key with the access "${access}".`,
-    security: [{ apiKey: [] }],
+    description: ownCredential
+      ? "Its URL is the credential."
+      : `Needs a key with the access "${access}".`,
+    security: ownCredential ? [] : [{ apiKey: [] }],
     request: {
       params: z.object(Object.fromEntries(names.map((name) => [name, z.string()]))),
       query: route.query as z.ZodObject | undefined,

@@ -29,6 +29,8 @@ export interface Route<Body = unknown, Query = unknown> {
   path: string;
   summary: string;
   access: Access;
+  /** In place of an API key. */
+  ownCredential?(platform: Platform, param: (name: string) => string): Promise<Caller>;
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
   /** For a route that reads the body itself. */
@@ -53,14 +55,16 @@ export async function serve(declared: Route, hono: HonoContext<AppEnv>): Promise
   const { platform } = hono.env;
   const { raw } = hono.req;
   hono.set("route", declared);
-  const caller = await authenticate(platform, hono.req.header("authorization"));
+  const params = hono.req.param() as Record<string, string>;
+  const param = (name: string): string => params[name] ?? "";
+  const caller = await (declared.ownCredential?.(platform, param) ??
+    authenticate(platform, hono.req.header("authorization")));
   hono.set("projectId", caller.projectId);
   const trace = traceOf(raw.headers);
   const context = contextOf(withTrace(platform, trace), caller.projectId);
   await checkRate(context.scope, caller);
   authorize(caller, declared.access);
 
-  const params = hono.req.param() as Record<string, string>;
   if (Object.values(params).some((value) => storable(value) !== value)) {
     throw invalid("The path holds a NUL. Remove it.");
   }
@@ -68,7 +72,6 @@ export async function serve(declared: Route, hono: HonoContext<AppEnv>): Promise
   const content = declared.body ? await readBody(raw, LIMITS.jsonBodyBytes) : new Uint8Array();
   const body = declared.body && validate(declared.body, parseJsonBody(content), "The body");
 
-  const param = (name: string): string => params[name] ?? "";
   const reply = await declared.handle({
     ...context,
     caller,

@@ -28,6 +28,10 @@ function forInstance({ run, pending }: RunOverview): string {
   return `instance: ${pending.queued} rollouts are queued, and no ${kind} is free to take them.`;
 }
 
+function forReward({ pending }: RunOverview): string {
+  return `${pending.waiting} rollouts wait for a score. ${pending.waiting_on}`;
+}
+
 function whatComesNext({ run, pending }: RunOverview): string {
   if (run.task_set === null) return `Feed more to POST /v1/runs/${run.name}/rollouts.`;
   const underWay = `${pending.running} are running and ${pending.queued} queued.`;
@@ -44,6 +48,7 @@ function forRollouts(overview: RunOverview): string {
     `rollouts: step ${progress.sealed_steps} needs ${needed}, and ${pending.ready} are ready.`,
     whatComesNext(overview),
   ];
+  if (pending.waiting > 0) sentences.push(forReward(overview));
   if (filtered > 0) sentences.push(`The recipe has filtered out ${filtered} since the last batch.`);
   if (stale > 0) {
     const usable = `weights that had seen ${oldestUsable(overview)} steps or more`;
@@ -68,6 +73,7 @@ export function waitingOn(overview: RunOverview): string | null {
   if (pending.unclaimed_seconds > UNCLAIMED_SECONDS && pending.running === 0) {
     return forInstance(overview);
   }
+  if (pending.waiting > pending.running + pending.queued) return `rewards: ${forReward(overview)}`;
   if (pauseSeconds(run) > 0) {
     const { failure_streak, last_cause } = run.setbacks;
     return `failures: the last ${failure_streak} rollouts failed or had no score. ${last_cause}`;

@@ -60,6 +60,8 @@ export async function startServer(
     throw error;
   });
   const platform = { ...opened.platform, ...overrides };
+  // It may have had another port when a webhook was put.
+  if (platform.isOnlyInstance && settings.isLocal) platform.publicUrl ??= http.url;
   const instance = startInstance(platform, settings);
   onOpen(instance);
 

@@ -39,6 +39,7 @@ export async function assemblePlatform(
     presets: PRESETS,
     isOnlyInstance: settings.databaseUrl === undefined,
     configuredKeys: new Map([[sha256Of(apiKey), OPERATOR]]),
+    publicUrl: settings.publicUrl,
     rolloutLeaseSeconds: settings.rolloutLeaseSeconds,
   };
 }

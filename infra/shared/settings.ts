@@ -16,6 +16,7 @@ export interface SharedSettings {
   /** Only this machine's own users can reach a server on loopback, so it may reach what they can. */
   isLocal: boolean;
   role: (typeof ROLES)[number];
+  publicUrl: string | undefined;
   apiKey: string | undefined;
   /** The first encrypts stored secrets; all decrypt. */
   secretKeys: string[];
@@ -48,6 +49,9 @@ export const Variables = z.object({
   PORT: wholeBetween(0, 65_535).default(8787),
   HOST: z.string().default("127.0.0.1"),
   ROLLYARD_ROLE: z.enum(ROLES).default("both"),
+  ROLLYARD_PUBLIC_URL: z
+    .url({ protocol: /^https?$/, error: "use an http or https URL" })
+    .optional(),
   ROLLYARD_API_KEY: z
     .string()
     .regex(/^[!-~]+$/, "use printable ASCII with no spaces, as it is sent in a header")
@@ -128,6 +132,7 @@ export function readSharedSettings(env: Record<string, unknown>): SharedSettings
     port: variables.PORT,
     isLocal,
     role,
+    publicUrl: variables.ROLLYARD_PUBLIC_URL?.replace(/\/+$/, ""),
     apiKey: variables.ROLLYARD_API_KEY,
     secretKeys: splitList(variables.ROLLYARD_SECRET_KEY, ",") ?? [],
     databaseUrl,

@@ -6,12 +6,15 @@ import { ExactReward } from "./exact.ts";
 import { JudgeReward } from "./judge.ts";
 import { ModelReward } from "./model.ts";
 import { WebhookReward, WebhookSecret } from "./webhook.ts";
+import { GatesReward } from "./gates.ts";
+import { WebhookInput, WebhookReward } from "./webhook.ts";
 
 // biome-ignore format: a line for each kind
 const WITHOUT_SECRET = [
   ExactReward,
   JudgeReward,
   ModelReward,
+  GatesReward,
 ] as const;
 
 /** A reward as it is stored and shown: without its secret. */
@@ -19,7 +22,7 @@ export const RewardSpec = z.discriminatedUnion("kind", [...WITHOUT_SECRET, Webho
 export type RewardSpec = z.infer<typeof RewardSpec>;
 
 export const RewardInput = z
-  .discriminatedUnion("kind", [...WITHOUT_SECRET, WebhookReward.extend({ secret: WebhookSecret })])
+  .discriminatedUnion("kind", [...WITHOUT_SECRET, WebhookInput])
   .meta({ id: "RewardInput" });
 export type RewardInput = z.infer<typeof RewardInput>;
 
