@@ -21,3 +21,18 @@ export function toPage<Row>(
 export function mapPage<Row, View>(page: Page<Row>, toView: (row: Row) => View): Page<View> {
   return { ...page, data: page.data.map((row) => toView(row)) };
 }
+
+const MAX_PAGE_BYTES = 8 * 2 ** 20;
+
+/** For rows that may be large: `page`, shortened to those of the next `sizes` that fit in a reply. */
+export function withinBytes<Query extends PageQuery>(
+  page: Query,
+  sizes: { bytes: number }[],
+): Query {
+  let total = 0;
+  const firstTooMany = sizes.findIndex(({ bytes }, index) => {
+    total += bytes;
+    return index > 0 && total > MAX_PAGE_BYTES;
+  });
+  return firstTooMany === -1 ? page : { ...page, limit: firstTooMany };
+}

@@ -2,7 +2,7 @@ import { asc, eq, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../schemas/common.ts";
 import type { Task } from "../schemas/task.ts";
 import { asJsonb } from "./database.ts";
-import { afterCursor, mapPage, toPage } from "./paging.ts";
+import { afterCursor, mapPage, toPage, withinBytes } from "./paging.ts";
 import { owned, type Scope } from "./scope.ts";
 import { tasks } from "./tables/definitions.ts";
 
@@ -30,12 +30,20 @@ export async function discardTasks(scope: Scope, taskSet: string): Promise<void>
 export async function listTasks(
   scope: Scope,
   taskSet: string,
-  page: PageQuery,
+  asked: PageQuery,
 ): Promise<Page<Task>> {
+  const isAfter = owned(scope, tasks, eq(tasks.task_set, taskSet), afterCursor(tasks.index, asked));
+  const sizes = await scope.db
+    .select({ bytes: sql<number>`octet_length(${tasks.body})` })
+    .from(tasks)
+    .where(isAfter)
+    .orderBy(asc(tasks.index))
+    .limit(asked.limit);
+  const page = withinBytes(asked, sizes);
   const rows = await scope.db
     .select({ index: tasks.index, body: tasks.body })
     .from(tasks)
-    .where(owned(scope, tasks, eq(tasks.task_set, taskSet), afterCursor(tasks.index, page)))
+    .where(isAfter)
     .orderBy(asc(tasks.index))
     .limit(page.limit + 1);
   return mapPage(

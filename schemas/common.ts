@@ -9,7 +9,7 @@ export const Name = z
   );
 
 /** A count or index that fits a Postgres integer. */
-export const Count = z.int32().nonnegative();
+export const Count = z.int().min(0).max(2_147_483_647);
 export const Seed = z.int().nonnegative();
 export const Timestamp = z.iso.datetime();
 

@@ -43,10 +43,16 @@ export interface DatasetSpec {
   tasks: number;
 }
 
-export const Versioned = z.object({ name: Name, version: Count, created_at: Timestamp });
+const Versioned = z.object({ name: Name, version: Count, created_at: Timestamp });
+export type Versioned = z.infer<typeof Versioned>;
 
-export const Policy = z.intersection(Versioned, PolicySpec).meta({ id: "Policy" });
-export type Policy = z.infer<typeof Policy>;
+/** For OpenAPI, where an intersection with strict objects would match no reply. */
+export function versioned({ options }: { options: readonly z.ZodObject[] }): z.ZodType {
+  return z.union(options.map(({ shape }) => Versioned.extend(shape)));
+}
+
+export const Policy = versioned(PolicySpec).meta({ id: "Policy" });
+export type Policy = Versioned & PolicySpec;
 export const Dataset = Versioned.extend({ tasks: Count }).meta({ id: "Dataset" });
 export type Dataset = z.infer<typeof Dataset>;
 

@@ -100,7 +100,7 @@ export const RolloutSummary = z
     error: z.string().nullable(),
     error_code: z.string().nullable(),
     waiting_on: z.string().nullable().describe("Why its status is waiting."),
-    task: Task.nullable(),
+    task: z.union([Task, z.null()]),
     policy_version: Count.nullable(),
     steps_done: Count.nullable().describe("How many steps the oldest sampling weights had seen."),
     disposition: Disposition.nullable(),

@@ -1,7 +1,7 @@
 import { and, asc, eq, getTableColumns, isNull, or, type SQL, sql } from "drizzle-orm";
 import type { Page } from "../../schemas/common.ts";
 import type { RunRolloutsQuery } from "../../schemas/run.ts";
-import { afterCursor, toPage } from "../paging.ts";
+import { afterCursor, toPage, withinBytes } from "../paging.ts";
 import { owned, type Scope } from "../scope.ts";
 import { tasks } from "../tables/definitions.ts";
 import {
@@ -13,21 +13,22 @@ import {
   trajectories,
 } from "../tables/rollouts.ts";
 
-/** `task` is filled in from the task set where the rollout has none of its own. */
+/** From the task set, where the rollout has no task of its own. */
+const TASK = sql<string | null>`coalesce(${rollouts.task}, ${tasks.body})`;
+const IS_ITS_TASK = and(
+  eq(tasks.task_set, rollouts.task_set),
+  eq(tasks.index, rollouts.task_index),
+);
+
 function selectRollouts(
   scope: Scope,
   conditions: (SQL | undefined)[],
   limit: number,
 ): Promise<RolloutRow[]> {
-  const task = sql<string | null>`coalesce(${rollouts.task}, ${tasks.body})`;
-  const isItsTask = and(
-    eq(tasks.task_set, rollouts.task_set),
-    eq(tasks.index, rollouts.task_index),
-  );
   return scope.db
-    .select({ ...getTableColumns(rollouts), task })
+    .select({ ...getTableColumns(rollouts), task: TASK })
     .from(rollouts)
-    .leftJoin(tasks, isItsTask)
+    .leftJoin(tasks, IS_ITS_TASK)
     .where(owned(scope, rollouts, ...conditions))
     .orderBy(asc(rollouts.seq))
     .limit(limit);
@@ -67,8 +68,16 @@ export async function listRunRollouts(
     filter.disposition && eq(rollouts.disposition, filter.disposition),
     afterCursor(rollouts.seq, filter),
   ];
-  const rows = await selectRollouts(scope, conditions, filter.limit + 1);
-  return toPage(rows, filter, (rollout) => rollout.seq);
+  const sizes = await scope.db
+    .select({ bytes: sql<number>`coalesce(octet_length(${TASK}), 0)` })
+    .from(rollouts)
+    .leftJoin(tasks, IS_ITS_TASK)
+    .where(owned(scope, rollouts, ...conditions))
+    .orderBy(asc(rollouts.seq))
+    .limit(filter.limit);
+  const page = withinBytes(filter, sizes);
+  const rows = await selectRollouts(scope, conditions, page.limit + 1);
+  return toPage(rows, page, (rollout) => rollout.seq);
 }
 
 export async function findTrajectory(scope: Scope, id: string): Promise<TrajectoryRow | undefined> {

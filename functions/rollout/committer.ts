@@ -1,11 +1,9 @@
 import type { Claim } from "../../db/rollouts/claim.ts";
 import { commitRollouts } from "../../db/rollouts/commit.ts";
 import { sleep } from "../../schemas/time.ts";
-import { causeOf } from "../log.ts";
-import { contextOf, type Platform } from "../platform.ts";
-import { advanceRescore } from "../rescores/advance.ts";
-import { planRunById } from "../runs/plan.ts";
+import type { Platform } from "../platform.ts";
 import type { Conclusion } from "./conclude.ts";
+import { Planner } from "./planner.ts";
 import { storeRecords } from "./store.ts";
 
 // Rollouts that shared a sampling batch finish within moments of each other.
@@ -33,11 +31,13 @@ function takeGroup(queue: Waiter[]): Waiter[] {
 /** Commits the rollouts of a run that finish together with one blob and one statement. */
 export class Committer {
   readonly #platform: Platform;
+  readonly #planner: Planner;
   readonly #queues = new Map<string, Waiter[]>();
   readonly #draining = new Set<Promise<void>>();
 
   constructor(platform: Platform) {
     this.#platform = platform;
+    this.#planner = new Planner(platform);
   }
 
   /** Resolves once the rollout is stored, or known to belong to a later claim. */
@@ -59,13 +59,13 @@ export class Committer {
   }
 
   /** For a retry, so that a rollout which cannot be stored takes no other with it. */
-  async commitAlone(claim: Claim, conclusion: Conclusion): Promise<void> {
-    await this.#write(claim, [{ claim, conclusion }]);
-    await this.#plan(claim);
+  commitAlone(claim: Claim, conclusion: Conclusion): Promise<void> {
+    return this.#write(claim, [{ claim, conclusion }]);
   }
 
   async idle(): Promise<void> {
     await Promise.all(this.#draining);
+    await this.#planner.idle();
   }
 
   async #drain(owner: string, first: Claim, queue: Waiter[]): Promise<void> {
@@ -75,15 +75,13 @@ export class Committer {
       const written = this.#write(first, group);
       for (const waiter of group) waiter.settle(written);
       // The waiters deal with a failure.
-      await written.then(
-        () => this.#plan(first),
-        () => {},
-      );
+      await written.catch(() => {});
     }
     this.#queues.delete(owner);
   }
 
-  async #write({ project_id, run_id }: Claim, group: Finished[]): Promise<void> {
+  async #write(first: Claim, group: Finished[]): Promise<void> {
+    const { project_id, run_id } = first;
     const { db, blobs, signals } = this.#platform;
     const fenced = group.map(({ claim, conclusion: { outcome, record } }) => ({
       outcome: { ...outcome, fence: claim.fence },
@@ -91,16 +89,6 @@ export class Committer {
     }));
     const stored = await storeRecords(blobs, { projectId: project_id, runId: run_id }, fenced);
     for (const id of await commitRollouts(db, stored.forCommit())) signals.notify(`rollout:${id}`);
-  }
-
-  async #plan({ project_id, run_id, rescore_id }: Claim): Promise<void> {
-    const context = contextOf(this.#platform, project_id);
-    try {
-      if (run_id !== null) await planRunById(context, run_id);
-      if (rescore_id !== null) await advanceRescore(context, rescore_id);
-    } catch (error) {
-      const fields = { run_id, rescore_id, cause: causeOf(error) };
-      this.#platform.log("warn", "A planning step failed; the sweep will repeat it.", fields);
-    }
+    this.#planner.request(first);
   }
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Versioned } from "../definitions.ts";
+import { type Versioned, versioned } from "../definitions.ts";
 import { Score } from "../rollout.ts";
 import { TaskInput } from "../task.ts";
 import { ExactReward } from "./exact.ts";
@@ -26,8 +26,8 @@ export const RewardInput = z
   .meta({ id: "RewardInput" });
 export type RewardInput = z.infer<typeof RewardInput>;
 
-export const Reward = z.intersection(Versioned, RewardSpec).meta({ id: "Reward" });
-export type Reward = z.infer<typeof Reward>;
+export const Reward = versioned(RewardSpec).meta({ id: "Reward" });
+export type Reward = Versioned & RewardSpec;
 
 export const ScoreRequest = z.strictObject({ task: TaskInput, response: z.string() });
 export type ScoreRequest = z.infer<typeof ScoreRequest>;

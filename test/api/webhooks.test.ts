@@ -36,7 +36,7 @@ test("one signed request carries the task and all trajectories", async () => {
     data: {
       rollout_id: rollout.id,
       task: rollout.task,
-      callback_url: null,
+      callback_url: expect.stringContaining(`${api.url}/v1/callbacks/`),
       trajectories: rollout.trajectories.map(({ id, text, messages, finish_reason }) => ({
         id,
         text,
@@ -65,11 +65,36 @@ test("scores are matched by id, and kept with their feedback and the scorer's ve
   };
   const { trajectories } = await scoreReplies(["a", "b"]);
 
-  const common = { reward_name: "hook", reward_version: 1, scorer_version: "v7" };
+  const common = {
+    reward_name: "hook",
+    reward_version: 1,
+    scorer_version: "v7",
+    metrics: null,
+    turns: null,
+  };
   expect(trajectories.map(({ scores }) => scores)).toEqual([
     [{ ...common, score: 1e-320, feedback: "half \uFFFD", error: null }],
     [{ ...common, score: null, feedback: null, error: "no \uFFFD grader" }],
   ]);
+});
+
+test("a score may come by turn, and with named metrics", async () => {
+  webhook.answer = ({ data }) => {
+    const [summed, stated, beyond] = data.trajectories.map(({ id }) => id);
+    const turns = [{ turn: 0, score: 0.25, feedback: "Slow." }];
+    const scores = [
+      { id: summed, turns, metrics: { tests_passed: 3, broken: "n/a" } },
+      { id: stated, turns, score: 1 },
+      { id: beyond, turns: [{ turn: 1, score: 1 }] },
+    ];
+    return { body: { scores } };
+  };
+  const rollout = await scoreReplies(["a", "b", "c"]);
+
+  expect(rewardsOf(rollout)).toEqual([0.25, 1, null]);
+  const [{ turns, metrics }] = rollout.trajectories[0].scores;
+  expect(turns).toEqual([{ turn: 0, score: 0.25, feedback: "Slow." }]);
+  expect(metrics).toEqual({ tests_passed: 3 });
 });
 
 describe("the reward", () => {

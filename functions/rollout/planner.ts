@@ -1,0 +1,43 @@
+import type { Claim } from "../../db/rollouts/claim.ts";
+import { causeOf } from "../log.ts";
+import { contextOf, type Platform } from "../platform.ts";
+import { advanceRescore } from "../rescores/advance.ts";
+import { planRunById } from "../runs/plan.ts";
+
+/**
+ * Plans a run, or advances a rescore, after commits. Each has one step in flight at most: more
+ * would only queue on its lock, and hold the connections that leases are renewed on.
+ */
+export class Planner {
+  readonly #platform: Platform;
+  readonly #inFlight = new Map<string, Promise<void>>();
+  readonly #outdated = new Set<string>();
+
+  constructor(platform: Platform) {
+    this.#platform = platform;
+  }
+
+  /** A step will begin after this call. */
+  request(committed: Claim): void {
+    const owner = committed.run_id ?? committed.rescore_id;
+    if (owner === null) return;
+    this.#outdated.add(owner);
+    if (!this.#inFlight.has(owner)) this.#inFlight.set(owner, this.#catchUp(owner, committed));
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.#inFlight.values());
+  }
+
+  async #catchUp(owner: string, { project_id, run_id }: Claim): Promise<void> {
+    const context = contextOf(this.#platform, project_id);
+    const step = run_id === null ? advanceRescore : planRunById;
+    while (this.#outdated.delete(owner)) {
+      await step(context, owner).catch((error: unknown) => {
+        const fields = { id: owner, cause: causeOf(error) };
+        this.#platform.log("warn", "A planning step failed; the sweep will repeat it.", fields);
+      });
+    }
+    this.#inFlight.delete(owner);
+  }
+}
