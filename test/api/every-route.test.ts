@@ -14,6 +14,7 @@ import {
 
 const api = useApi();
 const SCOPES = ["read", "learner", "write", "admin", "operator"];
+const CALLBACK = "POST /v1/callbacks/{credential}";
 
 let owner: Project;
 let examples: Example[];
@@ -63,7 +64,20 @@ test("every route in the OpenAPI document has an example", () => {
   const operations = Object.entries(document.paths).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
   );
-  expect(examples.map(({ operation }) => operation).sort()).toEqual(operations.sort());
+  expect([...examples.map(({ operation }) => operation), CALLBACK].sort()).toEqual(
+    operations.sort(),
+  );
+});
+
+test("no key stands in for a callback's own credential", async () => {
+  const [{ id }] = (await succeed(owner.call("GET", "/v1/deliveries"))).data;
+  const body = { scores: [{ id: "a", score: 1 }] };
+  for (const key of [null, keys.admin, keys.operator]) {
+    for (const credential of [id, `${id}.00`, "%00"]) {
+      const answer = await owner.call("POST", `/v1/callbacks/${credential}`, { key, body });
+      expectProblem(answer, 401, "unauthorized");
+    }
+  }
 });
 
 test("no key, an unknown key and a revoked key give 401", async () => {
@@ -183,13 +197,10 @@ test("the examples succeed with the weakest key, as documented, and once only", 
 
     expect(Object.keys(responses), JSON.stringify(body)).toContain(String(status));
     const schema = responses[status].content?.["application/json"]?.schema;
-    // No reply fits the document's Policy and Reward, whose parts forbid each other's fields.
-    // Its nullable Task does not allow null.
-    const isUndescribed = /\/(policies|rewards|fed\/rollouts)(\/[\w-]+)?$/.test(example.path);
-    if (schema && !isUndescribed) schemaOf(schema).parse(body);
+    if (schema) schemaOf(schema).parse(body);
     if (example.method !== "POST") return;
     const again = await succeed(send(owner, example, options));
-    // A rollout may have moved on since.
-    expect(again).toEqual(body.trajectories ? expect.objectContaining({ id: body.id }) : body);
+    // A rollout or a rescore may have moved on since.
+    expect(again).toEqual(takes(example, "wait") ? expect.objectContaining({ id: body.id }) : body);
   });
 });

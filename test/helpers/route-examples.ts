@@ -40,6 +40,10 @@ async function furnish(api: Api, project: Project) {
   const rollout = await send("POST", "/v1/rollouts?wait=30", request);
   await send("PUT", `/v1/rollouts/${rollout.id}/citations/first`, undefined);
 
+  const again = { reward: "ours", rollout_ids: [rollout.id] };
+  const rescore = await send("POST", "/v1/rescores?wait=30", again);
+  await send("POST", "/v1/rescores?wait=30", again);
+
   const sampled = { policy: "ours", dataset: "ours", rewards: ["exact"], n: 1, steps: 1 };
   await (await TestRun.start(project, { ...sampled, name: "sampled" })).batch();
   const run = await TestRun.start(project, { name: "fed", policy: "ours" });
@@ -55,6 +59,8 @@ async function furnish(api: Api, project: Project) {
     reward,
     lease: run.lease,
     rollout: rollout.id,
+    rescore: rescore.id,
+    delivery: (await send("GET", "/v1/deliveries", undefined)).data[0].id,
     trajectory: rollout.trajectories[0].id,
     batch: (await run.batch()).id,
     file: file.id,
@@ -93,6 +99,10 @@ export async function furnishWithExamples(api: Api, project: Project): Promise<E
     ["read", `GET /v1/rollouts/{id=${ids.rollout}}`],
     ["read", `GET /v1/trajectories/{id=${ids.trajectory}}`],
     ["read", `GET /v1/trajectories/{id=${ids.trajectory}}/tokens`],
+    ["read", "GET /v1/deliveries"],
+    ["read", `GET /v1/deliveries/{id=${ids.delivery}}`],
+    ["read", "GET /v1/rescores"],
+    ["read", `GET /v1/rescores/{id=${ids.rescore}}`],
     ["read", "GET /v1/runs"],
     ["read", "GET /v1/runs/{name=fed}"],
     ["read", "GET /v1/runs/{name=fed}/events"],
@@ -118,6 +128,14 @@ export async function furnishWithExamples(api: Api, project: Project): Promise<E
     ["write", `PUT /v1/rollouts/{id=${ids.rollout}}/citations/{by=second}`],
     ["write", `DELETE /v1/rollouts/{id=${ids.rollout}}/citations/{by=first}`],
     ["write", "POST /v1/rewards/{name=ours}/score", { task: { prompt: "a" }, response: "a" }],
+    [
+      "write",
+      "POST /v1/rewards/{name=ours}/secret",
+      { secret: WEBHOOK_SECRET, overlap_seconds: 1 },
+    ],
+    ["write", `POST /v1/deliveries/{id=${ids.delivery}}/redeliver`, {}],
+    ["write", "POST /v1/rescores", { reward: "exact", version: 1, rollout_ids: [ids.rollout] }],
+    ["write", `POST /v1/rescores/{id=${ids.rescore}}/cancel`, {}],
     ["write", "POST /v1/runs", { ...run, name: "new", rollouts_per_batch: 1, max_staleness: 0 }],
     [
       "write",

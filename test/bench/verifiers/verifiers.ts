@@ -9,6 +9,7 @@ export interface PartResult {
 /** Each is imported only when it runs. */
 // biome-ignore format: a line for each part
 const PARTS: Record<string, (options: BenchOptions) => Promise<PartResult>> = {
+  webhooks: async (options) => (await import("./webhooks.ts")).webhooks(options),
 };
 
 export async function verifiers(options: BenchOptions): Promise<PartResult> {
