@@ -1,8 +1,8 @@
 import type { RewardSpec } from "../../schemas/rewards/reward.ts";
 import { exact } from "./exact.ts";
+import { gates } from "./gates.ts";
 import { judge } from "./judge/judge.ts";
 import { model } from "./model.ts";
-import { gates } from "./gates.ts";
 import type { RewardKind } from "./scorer.ts";
 import { webhook } from "./webhook/webhook.ts";
 

@@ -3,10 +3,9 @@ import { type Versioned, versioned } from "../definitions.ts";
 import { Score } from "../rollout.ts";
 import { TaskInput } from "../task.ts";
 import { ExactReward } from "./exact.ts";
+import { GatesReward } from "./gates.ts";
 import { JudgeReward } from "./judge.ts";
 import { ModelReward } from "./model.ts";
-import { WebhookReward, WebhookSecret } from "./webhook.ts";
-import { GatesReward } from "./gates.ts";
 import { WebhookInput, WebhookReward } from "./webhook.ts";
 
 // biome-ignore format: a line for each kind
