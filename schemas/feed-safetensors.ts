@@ -3,6 +3,7 @@
 import { z } from "zod";
 import type { ByteSource } from "./bytes.ts";
 import { type FedRollout, Feed } from "./feed.ts";
+import { checkFeedSize, checkMaskChanges } from "./feed-limits.ts";
 import { formatBytes, LIMITS } from "./limits.ts";
 import { invalid, Problem } from "./problem.ts";
 import {
@@ -146,7 +147,10 @@ export async function* readFeedSafetensors(file: ByteSource): AsyncGenerator<Fed
     if (length === offsets.at(-1)) continue;
     throw invalid(`Tensor "${name}" has ${length} values, not the last of "offsets".`);
   }
+  let next = 0;
+  checkFeedSize(rollouts, () => (offsets[++next] ?? 0) - (offsets[next - 1] ?? 0));
 
+  let position = 0;
   for (const [part, bounds] of inParts(rollouts, offsets)) {
     const sequences = sequencesOf(part);
     const [start = 0] = bounds;
@@ -157,6 +161,7 @@ export async function* readFeedSafetensors(file: ByteSource): AsyncGenerator<Fed
         Object.assign(sequence, { [name]: values.subarray(within[index], within[index + 1]) });
       });
     }
+    for (const rollout of part) checkMaskChanges(rollout, position++);
     yield part;
     clearArrays(sequences, Object.keys(arrays));
   }

@@ -3,7 +3,7 @@
 import { formatBytes, LIMITS } from "./limits.ts";
 
 /** Just past the quote that closes the string whose content begins at `start`. */
-function endOfString(text: string, start: number): number {
+export function endOfString(text: string, start: number): number {
   for (let quote = text.indexOf('"', start); quote !== -1; quote = text.indexOf('"', quote + 1)) {
     let backslashes = 0;
     while (text[quote - 1 - backslashes] === "\\") backslashes++;

@@ -13,6 +13,8 @@ export const LIMITS = {
   jsonNodes: 1_000_000,
   trajectoriesPerRollout: 1024,
   tokensPerTrajectory: 262_144,
+  trajectoriesPerFeed: 131_072,
+  maskChangesPerRollout: 262_144,
   rolloutsPerBatch: 16_384,
   pageSize: 1000,
   waitSeconds: 60,

@@ -1,7 +1,7 @@
-import { isInteger, parse as parseLosslessly } from "lossless-json";
 import { invalid, Problem } from "../../schemas/problem.ts";
 import { type Task, TaskInput, toTask } from "../../schemas/task.ts";
 import { parseJson, validate } from "../../schemas/validate.ts";
+import { quoteIdsAndAnswers, quoteLongNumbers } from "./digits.ts";
 import { type Line, splitLines } from "./lines.ts";
 import { describeOtherFormat } from "./other-formats.ts";
 
@@ -9,8 +9,6 @@ type Row = Record<string, unknown>;
 
 const ONE_PER_LINE = "A dataset is JSON Lines: one object on each line.";
 const NOT_FINITE = /:\s*-?(NaN|Infinity)\b/;
-/** Sixteen digits before any point, or a three-digit exponent. */
-const MAY_OUTGROW_A_DOUBLE = /[^\d.]\d{16}|\d[eE]\+?\d{3}/;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -37,28 +35,12 @@ function parseRow(text: string, source: string): Row {
   return row as Row;
 }
 
-function reparse(text: string, parseNumber: (digits: string) => unknown): Row {
-  const options = {
-    parseNumber,
-    onDuplicateKey: ({ newValue }: { newValue: unknown }) => newValue,
-  };
-  return parseLosslessly(text, null, options) as Row;
-}
-
-function numberUnlessChanged(digits: string): number | string {
-  const value = Number(digits);
-  const isKept = isInteger(digits) ? Number.isSafeInteger(value) : Number.isFinite(value);
-  return isKept ? value : digits;
-}
-
-/**
- * An id or answer that is a number becomes the text that the file has, such as "1.50". So does any
- * other number that a double would spoil, such as 9007199254740993.
- */
+/** An id or answer that is a number becomes the text that the file has, such as "1.50". */
 function withDigitsKept(row: Row, text: string): Row {
-  const kept = MAY_OUTGROW_A_DOUBLE.test(text) ? reparse(text, numberUnlessChanged) : row;
+  const quoted = quoteLongNumbers(text);
+  const kept: Row = quoted === text ? row : JSON.parse(quoted);
   if (typeof kept.id !== "number" && typeof kept.answer !== "number") return kept;
-  const { id, answer } = reparse(text, String);
+  const { id, answer } = JSON.parse(quoteIdsAndAnswers(text));
   return { ...kept, id, answer };
 }
 

@@ -1,5 +1,6 @@
 import { SAFETENSORS_TYPE } from "../../schemas/batch-data.ts";
 import { Feed, FeedReply } from "../../schemas/feed.ts";
+import { checkFeedSize, checkMaskChanges } from "../../schemas/feed-limits.ts";
 import { readFeedSafetensors } from "../../schemas/feed-safetensors.ts";
 import { LIMITS } from "../../schemas/limits.ts";
 import { validate } from "../../schemas/validate.ts";
@@ -21,6 +22,8 @@ function feed(request: FeedRequest, parts: FeedParts): Promise<FeedReply> {
 async function feedJson(request: FeedRequest): Promise<FeedReply> {
   const content = await readBody(request.raw, LIMITS.jsonBodyBytes);
   const { rollouts } = validate(Feed, parseJsonBody(content), "The body");
+  checkFeedSize(rollouts, ({ tokens }) => tokens?.length ?? 0);
+  rollouts.forEach(checkMaskChanges);
   return feed({ ...request, content }, [rollouts]);
 }
 

@@ -1,7 +1,6 @@
 // Checks a trajectory that came from outside, and gives it the shape of our own.
 import type { FedSequence, FedTrajectory } from "../../schemas/feed.ts";
 import { newId } from "../../schemas/ids.ts";
-import { LIMITS } from "../../schemas/limits.ts";
 import { invalid } from "../../schemas/problem.ts";
 import type { Sampling } from "../../schemas/sampling.ts";
 import {
@@ -51,14 +50,15 @@ function toSequence(fed: FedSequence, defaults: FeedDefaults, path: string): Seq
   const logprobs = new Float32Array(tokens.length);
   const spans: Span[] = [];
   let span: Span | undefined;
-  for (let index = 0; index < tokens.length; index++) {
+  let index = 0;
+  const wrong = (name: string, rule: string): Error =>
+    invalid(`${path}.${name}[${index}]: ${rule}.`);
+  for (; index < tokens.length; index++) {
     const token = fed.tokens[index];
     const mask = fed.loss_mask[index];
     const logprob = fed.logprobs[index];
     const defaultVersion = mask === 1 ? defaults.policyVersion : NOT_SAMPLED;
     const version = fed.policy_versions ? fed.policy_versions[index] : defaultVersion;
-    const wrong = (name: string, rule: string): Error =>
-      invalid(`${path}.${name}[${index}]: ${rule}.`);
     if (!isIntegerIn(token, 0, MAX_INT32))
       throw wrong("tokens", "expected an id, from 0 to 2^31 - 1");
     if (mask !== 0 && mask !== 1) throw wrong("loss_mask", "expected 0 or 1");
@@ -97,12 +97,6 @@ function sequencesOf(fed: FedTrajectory, defaults: FeedDefaults, path: string): 
 
 export function toTrajectory(fed: FedTrajectory, defaults: FeedDefaults, path: string): Trajectory {
   const sequences = sequencesOf(fed, defaults, path);
-  const length = sequences.reduce((sum, { tokens }) => sum + tokens.length, 0);
-  if (length > LIMITS.tokensPerTrajectory) {
-    throw invalid(
-      `${path}: it has ${length} tokens, and the limit is ${LIMITS.tokensPerTrajectory}.`,
-    );
-  }
   return {
     id: newId("traj"),
     parent_id: null,

@@ -1,12 +1,15 @@
 // The valid requests that cost most. The server may be slow over them, but it must live.
 
-import { AS_SAFETENSORS, safetensorsFeed } from "../helpers/feeds.ts";
+import { AS_SAFETENSORS } from "../helpers/feeds.ts";
 import {
+  alternating,
   DATASET,
   FEED,
   feedOfLengths,
+  feedOfTinyTrajectories,
   filledWith,
   type HeavyRequest,
+  LONGEST,
   MIB,
   repeated,
 } from "../helpers/heavy-requests.ts";
@@ -14,7 +17,6 @@ import {
 const SCORE = "POST /v1/rewards/exact/score";
 const IN_METADATA = ['{"response":"a","task":{"prompt":"a","metadata":{"a":[', "]}}}"] as const;
 const TINY_TRAJECTORY = '{"tokens":[1],"loss_mask":[1],"logprobs":[0],"reward":1}';
-const LONGEST = Array(28).fill(262_144);
 
 const distinct = (count: number, each: (index: number) => string) =>
   Array.from({ length: count }, (_, index) => each(index)).join();
@@ -53,18 +55,10 @@ const REQUESTS: Omit<HeavyRequest, "status">[] = [
       `{"rollouts":[${distinct(5000, (step) => `{"step":${step},"trajectories":[${TINY_TRAJECTORY}]}`)}]}`,
   },
   {
-    name: "a safetensors feed of 470,000 trajectories",
+    name: "a safetensors feed of 131,072 rollouts",
     to: FEED,
     headers: AS_SAFETENSORS,
-    body() {
-      const rollouts = Array(470).fill({ trajectories: Array(1000).fill({ reward: 1 }) });
-      return safetensorsFeed(rollouts, {
-        offsets: Int32Array.from({ length: 470_001 }, (_, index) => index),
-        tokens: new Int32Array(470_000),
-        logprobs: new Float32Array(470_000),
-        loss_mask: new Uint8Array(470_000).fill(1),
-      });
-    },
+    body: () => feedOfTinyTrajectories(131_072, 1),
   },
   {
     name: "64 MiB of safetensors in one rollout",
@@ -73,10 +67,10 @@ const REQUESTS: Omit<HeavyRequest, "status">[] = [
     body: () => feedOfLengths(LONGEST, { together: true }),
   },
   {
-    name: "64 MiB of safetensors whose mask alternates",
+    name: "64 MiB of safetensors, each mask changing as often as it may",
     to: FEED,
     headers: AS_SAFETENSORS,
-    body: () => feedOfLengths(LONGEST, { together: true, maskOf: (index) => index % 2 }),
+    body: () => feedOfLengths(LONGEST, { maskOf: alternating }),
   },
 ];
 

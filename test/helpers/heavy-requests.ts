@@ -46,6 +46,21 @@ export function feedOfLengths(lengths: number[], { together = false, maskOf = (_
   );
 }
 
+/** The trajectories that fill a safetensors body. */
+export const LONGEST = Array(28).fill(262_144);
+export const alternating = (index: number) => index % 2;
+
+export function feedOfTinyTrajectories(rolloutCount: number, groupSize: number) {
+  const total = rolloutCount * groupSize;
+  const trajectories = Array(groupSize).fill({ reward: 1 });
+  return safetensorsFeed(Array(rolloutCount).fill({ trajectories }), {
+    offsets: Int32Array.from({ length: total + 1 }, (_, index) => index),
+    tokens: new Int32Array(total),
+    logprobs: new Float32Array(total),
+    loss_mask: new Uint8Array(total).fill(1),
+  });
+}
+
 /** `count` times `piece`, with no Content-Length. */
 export function streamOf(piece: Uint8Array, count: number) {
   let left = count;
@@ -180,11 +195,18 @@ export const PAST_A_LIMIT: HeavyRequest[] = [
     ...invalid("262144"),
   },
   {
-    name: "262,145 fed tokens",
+    name: "262,145 fed tokens at the end of 64 MiB",
     to: FEED,
     headers: AS_SAFETENSORS,
-    body: () => feedOfLengths([262_145]),
-    ...invalid("262144"),
+    body: () => feedOfLengths(LONGEST.with(-1, 262_145)),
+    ...invalid("rollouts[27].trajectories[0]: it has 262145 tokens"),
+  },
+  {
+    name: "a mask that changes 262,145 times",
+    to: FEED,
+    headers: AS_SAFETENSORS,
+    body: () => feedOfLengths([262_144, 3], { together: true, maskOf: alternating }),
+    ...invalid("rollouts[0]: loss_mask"),
   },
   {
     name: "262,145 fed tokens in two sequences",
@@ -244,15 +266,22 @@ export const COSTLY_TO_REFUSE: HeavyRequest[] = [
     name: "a trajectory of 7 million tokens",
     to: FEED,
     headers: AS_SAFETENSORS,
-    body: () => feedOfLengths([7_000_000], { maskOf: (index) => index % 2 }),
+    body: () => feedOfLengths([7_000_000], { maskOf: alternating }),
     ...invalid("262144"),
   },
   {
-    name: "a trajectory of 262,145 tokens at the end of 64 MiB",
+    name: "64 MiB of safetensors whose mask alternates",
     to: FEED,
     headers: AS_SAFETENSORS,
-    body: () => feedOfLengths([...Array(27).fill(262_144), 262_145]),
-    ...invalid("262144"),
+    body: () => feedOfLengths(LONGEST, { together: true, maskOf: alternating }),
+    ...invalid("loss_mask"),
+  },
+  {
+    name: "490,000 fed trajectories",
+    to: FEED,
+    headers: AS_SAFETENSORS,
+    body: () => feedOfTinyTrajectories(490, 1000),
+    ...invalid("131072"),
   },
 ];
 

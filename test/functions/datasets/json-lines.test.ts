@@ -53,6 +53,13 @@ test("metadata keeps its numbers, as text where a double would spoil them", asyn
   expect(task.metadata).toEqual({ post: "9007199254740993", all: ["1e999", 6e23, 0.1, 3] });
 });
 
+test("digits within text, and a nested id, are left as they are", async () => {
+  const note = 'a \\" "answer": 1, 9007199254740993 \\';
+  const fields = { note, inner: { id: 7 } };
+  const task = await readOne(`${JSON.stringify(fields).slice(1, -1)}, "answer": 2.0`);
+  expect(task).toMatchObject({ answer: "2.0", metadata: fields });
+});
+
 test("null stands for a field that is absent, as tables write it", async () => {
   const task = await readOne('"messages": null, "answer": null, "id": null, "metadata": null');
   expect(task).toEqual({ ...TASKS[0], messages: [{ role: "user", content: "a" }], answer: null });
