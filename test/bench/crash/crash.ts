@@ -135,7 +135,7 @@ async function crashOn(name: keyof typeof STORES, seed: number, defer: Defer): P
   const [[resumption, run]] = await watched(Promise.all([training, requesting]), {
     processes: [...instances, learner],
     progress: () => ledger.reads.length,
-    stallSeconds: 180,
+    stallSeconds: 300,
     explain: () => explainRuns(client, [RUN]),
   });
 

@@ -10,7 +10,7 @@ const DEFINE_REQUIRE = `import { createRequire as requireFrom } from "node:modul
 const require = requireFrom(import.meta.url);`;
 
 /**
- * Makes one JavaScript file of a program that is restarted often, as that starts several times
+ * Makes one JavaScript file of a program that is started often, as that starts several times
  * faster. It can use neither the embedded database nor an ONNX model.
  */
 export async function bundle(defer: Defer, entry: URL): Promise<string> {

@@ -1,5 +1,6 @@
 // Running totals of what the servers, Postgres and S3 have spent. CPU times need Linux.
 import { readFile } from "node:fs/promises";
+import { cpus } from "node:os";
 import postgres from "postgres";
 import type { Services } from "../../helpers/services.ts";
 import { childrenOf } from "../../helpers/services-process.ts";
@@ -21,6 +22,11 @@ async function cpuMsOf(pid: number | undefined): Promise<number> {
 
 async function cpuMsOfAll(pids: (number | undefined)[]): Promise<number> {
   return (await Promise.all(pids.map(cpuMsOf))).reduce((total, ms) => total + ms, 0);
+}
+
+export function idleMsPerCore(): number {
+  const cores = cpus();
+  return cores.reduce((total, { times }) => total + times.idle, 0) / cores.length;
 }
 
 /** Counts what passes to S3. Give its `url` to the servers as their S3_ENDPOINT. */

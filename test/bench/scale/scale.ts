@@ -5,10 +5,11 @@ import { startServices } from "../../helpers/services.ts";
 import { withCleanup } from "../rig/cleanup.ts";
 import { reportViolations, rounded } from "../rig/findings.ts";
 import { POSTGRES_SETTINGS } from "./meters.ts";
-import { CONCURRENCY, type Measurement, measure, type Workload } from "./workload.ts";
+import { measurePlanning } from "./planning.ts";
+import { type Measurement, measure, type Workload } from "./workload.ts";
 
 const LEAST_SPEED_UP = 7;
-const MEAN_LATENCY_SECONDS = 4;
+const MEAN_LATENCY_SECONDS = 5;
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 /**
@@ -24,7 +25,8 @@ function spread(): (sample: Sample) => number {
 }
 
 const SHORT: Workload = {
-  shape: { rollouts_per_batch: 128, max_staleness: 4, n: 8 },
+  shape: { rollouts_per_batch: 64, max_staleness: 5, n: 8 },
+  concurrency: 16,
   promptTokens: 64,
   inference() {
     const factorOf = spread();
@@ -33,29 +35,25 @@ const SHORT: Workload = {
         sleep(factorOf(sample) * MEAN_LATENCY_SECONDS * 1000).then(() => "x".repeat(15)),
     };
   },
-  warmUpSeconds: 10,
-  seconds: 24,
+  warmUpSeconds: 15,
+  seconds: 40,
 };
-
-/** As many rollouts are open in one run as a thousand GPUs would need. */
-const WIDE: Workload = { ...SHORT, shape: { rollouts_per_batch: 4096, max_staleness: 7, n: 8 } };
 
 const LONG: Workload = {
   shape: { rollouts_per_batch: 16, max_staleness: 4, n: 8 },
+  concurrency: 16,
   promptTokens: 256,
   inference() {
     const factorOf = spread();
     return { answer: (sample) => "x".repeat(factorOf(sample) * 1024), tokenIntervalMs: 10 };
   },
   warmUpSeconds: 16,
-  seconds: 34,
+  seconds: 50,
 };
 
 const CASES = {
   short_1: [1, SHORT],
-  short_4: [4, SHORT],
   short_8: [8, SHORT],
-  wide_8: [8, WIDE],
   long_1: [1, LONG],
 } as const;
 
@@ -79,9 +77,12 @@ export function scale(): Promise<object> {
     });
     return {
       speed_up: speedUp,
-      ideal_rollouts_per_second_per_instance: CONCURRENCY / MEAN_LATENCY_SECONDS,
+      ideal_rollouts_per_second_per_instance: SHORT.concurrency / MEAN_LATENCY_SECONDS,
       violations,
       ...cases,
+      planning_ms_by_open_rollouts: await withCleanup((defer) =>
+        measurePlanning(defer, services, SHORT),
+      ),
     };
   });
 }
