@@ -11,6 +11,14 @@ const WHY_LACKING: Record<Need, Check> = {
     localModels
       ? localModels.unavailableReason()
       : "This runtime cannot load ONNX Runtime. Start a Node instance.",
+  python: ({ sandboxes }) =>
+    sandboxes.python
+      ? sandboxes.python.unavailableReason()
+      : "This runtime has no Python sandbox. Start a Node instance on Linux.",
+  threads: ({ sandboxes }) =>
+    sandboxes.hasThreads
+      ? null
+      : "This runtime cannot stop a check that runs too long. Start a Node instance.",
 };
 
 export async function whyLacking(platform: Platform, need: Need): Promise<string | null> {

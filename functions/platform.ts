@@ -8,6 +8,7 @@ import type { Metrics } from "./metrics.ts";
 import type { Outbound } from "./outbound.ts";
 import type { LocalModels } from "./policies/local-models.ts";
 import type { Presets } from "./recipes/recipe.ts";
+import type { Sandboxes } from "./rewards/sandbox/sandboxes.ts";
 import type { SecretBox } from "./secrets.ts";
 import type { Signals } from "./signals.ts";
 
@@ -23,6 +24,7 @@ export interface Platform {
   presets: Presets;
   /** Null on a runtime that has no file system or native code. */
   localModels: LocalModels | null;
+  sandboxes: Sandboxes;
   /** No other instance can open this database, so work that this one cannot do is refused. */
   isOnlyInstance: boolean;
   /** Keys that live in the settings and not in the database, by SHA-256. */

@@ -19,7 +19,7 @@ import type { BlobRange } from "../blobs/store.ts";
 import { shared } from "./columns.ts";
 
 /** What an instance must have to drive a rollout. */
-export const NEEDS = ["onnx"] as const;
+export const NEEDS = ["onnx", "python", "threads"] as const;
 export type Need = (typeof NEEDS)[number];
 
 /** All that a rescore is to do with one stored rollout. */

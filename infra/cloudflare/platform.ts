@@ -4,6 +4,7 @@ import { isMigrated } from "../../db/migrations/migrate.ts";
 import { connectPostgres } from "../../db/postgres.ts";
 import { causeOf } from "../../functions/log.ts";
 import type { Platform } from "../../functions/platform.ts";
+import { inlineSandboxes } from "../../functions/rewards/sandbox/inline.ts";
 import { attachBucket } from "../shared/blobs.ts";
 import { assemblePlatform } from "../shared/platform.ts";
 import { type DisklessSettings, readDisklessSettings } from "../shared/settings.ts";
@@ -70,6 +71,7 @@ export async function openInvocation(bindings: Bindings): Promise<Invocation> {
     db,
     blobs: checkedBlobs,
     outbound: outboundByName(settings.allowList),
+    sandboxes: inlineSandboxes(async () => (await import("./quickjs.ts")).quickJs),
     apiKey: settings.apiKey,
     // A Worker gets no notice of its end.
     stopping: new AbortController().signal,

@@ -1,6 +1,8 @@
+import { inlineSandboxes } from "../../functions/rewards/sandbox/inline.ts";
 import { sleep } from "../../schemas/time.ts";
 // Deno runs this too, and its own fetch would not tell which address it dials.
 import { guardedOutbound } from "../node/outbound.ts";
+import { quickJsModule } from "../node/threads/wasm.ts";
 import { attachBucket } from "../shared/blobs.ts";
 import { bringUpToDate, connectOrExplain } from "../shared/database.ts";
 import {
@@ -32,6 +34,7 @@ export async function openInstance(env: Environment): Promise<DenoInstance> {
     db,
     blobs: await attachBucket(db, settings.s3),
     outbound: guardedOutbound(settings.allowList),
+    sandboxes: inlineSandboxes(quickJsModule),
     apiKey: settings.apiKey,
     stopping: stop.signal,
   });

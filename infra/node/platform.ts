@@ -8,6 +8,7 @@ import { assemblePlatform, type OwnPlatform } from "../shared/platform.ts";
 import { openDatabase } from "./database.ts";
 import { onnxModels } from "./local-models.ts";
 import { guardedOutbound } from "./outbound.ts";
+import { nodeSandboxes } from "./sandbox/sandboxes.ts";
 import { apiKeyOf, savedSecretKey } from "./saved-keys.ts";
 import type { Settings } from "./settings.ts";
 
@@ -44,12 +45,22 @@ export async function openPlatform(
 
   const outbound = guardedOutbound(settings.allowList);
   const localModels = onnxModels(settings);
-  const parts = { db, blobs, outbound, localModels, stopping, apiKey, fallbackSecretKey };
+  const sandboxes = nodeSandboxes();
+  const parts = {
+    db,
+    blobs,
+    outbound,
+    localModels,
+    sandboxes,
+    stopping,
+    apiKey,
+    fallbackSecretKey,
+  };
   return {
     apiKey,
     platform: await assemblePlatform(settings, parts),
     async close() {
-      await Promise.all([outbound.close(), localModels.close()]);
+      await Promise.all([outbound.close(), localModels.close(), sandboxes.close()]);
       await closeDatabase();
     },
   };

@@ -10,7 +10,8 @@ import { Signals } from "../../functions/signals.ts";
 import type { SharedSettings } from "./settings.ts";
 
 /** What differs between runtimes. */
-export interface RuntimeParts extends Pick<Platform, "db" | "blobs" | "outbound" | "stopping"> {
+export interface RuntimeParts
+  extends Pick<Platform, "db" | "blobs" | "outbound" | "sandboxes" | "stopping"> {
   apiKey: string;
   localModels?: Platform["localModels"];
   /**

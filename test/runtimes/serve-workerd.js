@@ -1,6 +1,6 @@
 // Serves the built Worker on workerd, with the bindings of wrangler.toml and the settings of the
 // environment. Miniflare's Hyperdrive is a plain connection, with no pool and no cache.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Miniflare } from "miniflare";
 
@@ -13,7 +13,12 @@ const rollyard = {
   ...configured,
   name: "rollyard",
   modulesRoot: folder,
-  modules: [{ type: "ESModule", path: join(folder, "worker.js") }],
+  modules: [
+    { type: "ESModule", path: join(folder, "worker.js") },
+    ...readdirSync(folder)
+      .filter((name) => name.endsWith(".wasm"))
+      .map((name) => ({ type: "CompiledWasm", path: join(folder, name) })),
+  ],
   bindings: { ...options.bindings, ...Object.fromEntries(settings) },
   hyperdrives: { HYPERDRIVE: DATABASE_URL },
 };

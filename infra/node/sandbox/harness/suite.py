@@ -1,0 +1,75 @@
+"""Reads the tests, and decides which of their names are the solution's."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import sys
+
+# Importing typing would slow every start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any
+
+
+def nodes_of(trees: Iterable[ast.AST], kind: Any) -> list[Any]:
+    return [node for tree in trees for node in ast.walk(tree) if isinstance(node, kind)]
+
+
+def bound_names(trees: list[ast.Module]) -> set[str]:
+    definitions = nodes_of(trees, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
+    return {
+        *(node.id for node in nodes_of(trees, ast.Name) if isinstance(node.ctx, ast.Store)),
+        *(node.name for node in (*definitions, *nodes_of(trees, ast.ExceptHandler))),
+        *(node.arg for node in nodes_of(trees, ast.arg)),
+        *(node.asname or node.name.split(".")[0] for node in nodes_of(trees, ast.alias)),
+    }
+
+
+def module_names(trees: list[ast.Module]) -> set[str]:
+    """Standard modules that the tests use, as in math.isclose, perhaps without importing them."""
+    owners = {node.value for node in nodes_of(trees, ast.Attribute)}
+    names = nodes_of(trees, ast.Name)
+    used_bare = {node.id for node in names if node not in owners}
+    return {node.id for node in names} & sys.stdlib_module_names - used_bare
+
+
+def guess_entry_point(trees: list[ast.Module]) -> str | None:
+    """Tests that name nothing but built-ins are about a function with such a name, like `sum`."""
+    free = (
+        {node.id for node in nodes_of(trees, ast.Name)} - bound_names(trees) - module_names(trees)
+    )
+    if not free <= vars(builtins).keys():
+        return None
+    for assertion in nodes_of(trees, ast.Assert):
+        if calls := nodes_of([assertion], ast.Call):
+            first = min(calls, key=lambda call: (call.end_lineno, call.end_col_offset))
+            return first.func.id if getattr(first.func, "id", None) in free else None
+    return None
+
+
+def check_constants(tree: ast.Module) -> None:
+    """Raises if a side of a comparison fails whatever the solution is, as in f(1) == 1 / 0."""
+    for statement in tree.body:
+        if isinstance(statement, ast.Assert) and isinstance(statement.test, ast.Compare):
+            for side in (statement.test.left, *statement.test.comparators):
+                if not nodes_of([side], ast.Name):
+                    eval(compile(ast.Expression(side), "test.py", "eval"), {})
+
+
+class Names(dict[str, object]):
+    """The tests' built-ins. Only a name that Python itself lacks is looked up in the solution."""
+
+    def __init__(
+        self, trees: list[ast.Module], entry_point: str | None, look_up: Callable[[str], Any]
+    ) -> None:
+        super().__init__(vars(builtins))
+        self.look_up = look_up
+        self.modules = module_names(trees) - {entry_point}
+        self.pop(entry_point or guess_entry_point(trees) or "", None)
+
+    def __missing__(self, name: str) -> Any:
+        if name in self.modules:
+            return __import__(name)
+        return self.look_up(name)
