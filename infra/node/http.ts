@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { messageOf } from "../../schemas/problem.ts";
@@ -8,6 +8,7 @@ import type { Settings } from "./settings.ts";
 
 // Longer than the idle timeout of common load balancers, so that they are the side that closes.
 const KEEP_ALIVE_MS = 75_000;
+const DISCARD_MS = 30_000;
 
 export interface HttpServer {
   url: string;
@@ -29,16 +30,28 @@ function urlOf({ address, port }: AddressInfo): string {
   return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }
 
+/**
+ * Reads the rest of a refused body, so that its sender gets the refusal and can use the connection
+ * again. The adapter's own half a second is too short for a slow link.
+ */
+function discardRest(request: IncomingMessage): void {
+  if (request.complete) return;
+  const { socket } = request;
+  const timer = setTimeout(() => socket.destroy(), DISCARD_MS).unref();
+  request.once("close", () => clearTimeout(timer));
+  // A reader that has stopped would pause it again.
+  request.removeAllListeners("data").resume();
+}
+
 export async function listen(
   settings: Settings,
   handle: (request: Request) => Promise<Response>,
 ): Promise<HttpServer> {
   // No limit on a request's time: weights and datasets may take long to arrive.
   const options = { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: 0, headersTimeout: 60_000 };
-  const server = createServer(
-    options,
-    getRequestListener(handle, { overrideGlobalObjects: false }),
-  );
+  const adapter = { overrideGlobalObjects: false, autoCleanupIncoming: false };
+  const server = createServer(options, getRequestListener(handle, adapter));
+  server.on("request", (request, response) => response.once("finish", () => discardRest(request)));
   await once(server.listen(settings.port, settings.host), "listening").catch((error: unknown) => {
     throw explain(error, settings);
   });

@@ -1,0 +1,29 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { expect, onTestFinished, test } from "vitest";
+import { listen } from "../../../infra/node/http.ts";
+import { readSettings } from "../../../infra/node/settings.ts";
+import { sleep } from "../../../schemas/time.ts";
+
+const HALF = "x".repeat(2 ** 20);
+
+test.each(["/unread", "/half-read"])(
+  "keeps a slow sender's connection after refusing its body at %s",
+  async (path) => {
+    const server = await listen(readSettings({ PORT: "0" }), async (request) => {
+      if (request.url.endsWith("/half-read")) await request.body.getReader().read();
+      return new Response(null, { status: request.method === "PUT" ? 413 : 204 });
+    });
+    onTestFinished(() => server.close(0));
+    const socket = connect(Number(new URL(server.url).port), "127.0.0.1").setEncoding("utf8");
+    const reply = async () => (await once(socket, "data"))[0];
+
+    socket.write(
+      `PUT ${path} HTTP/1.1\r\nhost: a\r\ncontent-length: ${2 * HALF.length}\r\n\r\n${HALF}`,
+    );
+    expect(await reply()).toContain("413");
+    await sleep(800);
+    socket.write(`${HALF}GET / HTTP/1.1\r\nhost: a\r\n\r\n`);
+    expect(await reply()).toContain("204");
+  },
+);
