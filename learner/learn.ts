@@ -1,10 +1,10 @@
 // The training loop. All that outlives a step is on the server, and the order within a step is
 // publish, checkpoint, acknowledge: wherever a learner dies, the next one rewinds and goes on.
 import { hostname } from "node:os";
-import type { Client } from "../clients/typescript/client.ts";
+import { type Client, Problem } from "../clients/typescript/client.ts";
 import type { Policy } from "../schemas/definitions.ts";
 import type { Batch } from "../schemas/learner.ts";
-import type { LearnerMetrics, Run } from "../schemas/run.ts";
+import { isOver, type LearnerMetrics, type Run } from "../schemas/run.ts";
 import { writeCheckpoint } from "./checkpoint.ts";
 import type { Engine } from "./engine.ts";
 import { FolderStore } from "./folder-store.ts";
@@ -41,8 +41,8 @@ export interface LearnOptions {
   onStep?: (report: StepReport) => void;
 }
 
-/** The run is over, another learner took it, or the signal aborted. */
-export type Outcome = "finished" | "fenced" | "stopped";
+/** How the run ended; or else another learner took it ("fenced"), or the signal aborted. */
+export type Outcome = "finished" | "cancelled" | "deleted" | "fenced" | "stopped";
 
 export async function learn(options: LearnOptions): Promise<Outcome> {
   const { signal = new AbortController().signal, log = () => {} } = options;
@@ -55,11 +55,12 @@ export async function learn(options: LearnOptions): Promise<Outcome> {
     signal,
     log,
   };
+  let run: Run | undefined;
   let held: HeldLease | undefined;
   try {
     await removeAbandonedScratch();
-    const run = await client.runs.get(options.run);
-    if (run.status !== "running") return "finished";
+    run = await client.runs.get(options.run);
+    if (isOver(run.status)) return run.status === "cancelled" ? "cancelled" : "finished";
     const policy = await policyOf(client, run);
     if (options.defer) await waitUntilUnleased(leaseOptions);
     held = await holdLease(leaseOptions);
@@ -67,12 +68,29 @@ export async function learn(options: LearnOptions): Promise<Outcome> {
     if (held.next_step !== run.steps) await train(options, run, policy, held);
     return "finished";
   } catch (error) {
-    if (hasCode(error, "run_over")) return "finished";
+    const ending = run && isRefusal(error) ? await endingOf(client, run) : null;
+    if (ending) return ending;
     if (hasCode(error, "lease_lost")) return "fenced";
     if (signal.aborted) return "stopped";
     throw error;
   } finally {
     await held?.release();
+  }
+}
+
+function isRefusal(error: unknown): boolean {
+  return error instanceof Problem && error.status < 500;
+}
+
+/** Any call of a step may be the first to be refused, so the run itself is asked how it stands. */
+async function endingOf(client: Client, { name, created_at }: Run): Promise<Outcome | null> {
+  try {
+    const current = await client.runs.get(name);
+    // A new run may have taken the name already.
+    if (current.created_at !== created_at) return "deleted";
+    return current.status === "cancelled" ? "cancelled" : null;
+  } catch (error) {
+    return hasCode(error, "not_found") ? "deleted" : null;
   }
 }
 
@@ -83,7 +101,12 @@ async function policyOf(client: Client, run: Run): Promise<Policy> {
         'Create it with a "policy", or pull its batches with a trainer of your own.',
     );
   }
-  return client.policies.get(run.policy, run.policy_definition_version ?? undefined);
+  const policy = await client.policies.get(run.policy, run.policy_definition_version ?? undefined);
+  if (policy.kind === "onnx") return policy;
+  throw new Error(
+    `The run "${run.name}" samples from a ${policy.kind} server, which this learner cannot give ` +
+      'new weights. Use an "onnx" policy, or pull its batches with a trainer of your own.',
+  );
 }
 
 async function train(

@@ -34,8 +34,9 @@ async function attend(options: SuperviseOptions, client: Client, run: string): P
   while (!signal.aborted) {
     try {
       const outcome = await learn({ ...options, client, run, defer, log, onStep });
-      if (outcome === "finished") return log("finished");
-      if (outcome === "fenced") log("another learner took over");
+      if (outcome === "stopped") return;
+      if (outcome !== "fenced") return log(outcome);
+      log("another learner took over");
     } catch (error) {
       const delayMs = backoffMs(++failures, 2 * pollMs, LONGEST_BACKOFF_MS);
       log(`${messageOf(error)} Trying again in ${Math.ceil(delayMs / 1000)} s.`);

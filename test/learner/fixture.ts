@@ -4,8 +4,10 @@ import { join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
 import { Client } from "../../clients/typescript/client.ts";
 import type { RunRequest } from "../../clients/typescript/runs.ts";
+import type { Trainer } from "../../engines/engine.ts";
 import { onnxEngine } from "../../infra/node/commands/onnx-engine.ts";
 import { readSettings } from "../../infra/node/settings.ts";
+import type { Engine } from "../../learner/engine.ts";
 import { folderIdOf } from "../../schemas/files.ts";
 import { seededRandom } from "../../schemas/random.ts";
 import { writeTinyModel } from "../engines/tiny-model.ts";
@@ -13,7 +15,20 @@ import { startTestServer, type TestServer } from "../helpers/server.ts";
 
 export const engine = onnxEngine(readSettings({}));
 
-/** A real server with the policy "tiny", for the tests of one file. */
+/** Lends one trainer to every learner of a file, where weights do not matter: threads start slowly. */
+export function useSharedEngine(): Engine {
+  let opening: Promise<Trainer> | undefined;
+  afterAll(async () => (await opening)?.close());
+  return {
+    ...engine,
+    async openTrainer(options) {
+      opening ??= engine.openTrainer(options);
+      return { ...(await opening), close: async () => {} };
+    },
+  };
+}
+
+/** A real server with the policies "tiny" and "remote" (never sampled), for the tests of one file. */
 export function useServer(): { client: Client } {
   const fixture = {} as { client: Client };
   let folder: string;
@@ -24,6 +39,7 @@ export function useServer(): { client: Client } {
     server = await startTestServer();
     fixture.client = new Client({ url: server.url, apiKey: server.apiKey });
     await fixture.client.policies.put("tiny", { kind: "onnx", model: folder });
+    await fixture.client.policies.put("remote", { kind: "vllm", urls: [server.url], model: "m" });
   });
   afterAll(async () => {
     await server?.close();

@@ -4,7 +4,7 @@ import { type Client, collect } from "../../clients/typescript/client.ts";
 import { MANIFEST_FILE } from "../../learner/checkpoint.ts";
 import type { Engine } from "../../learner/engine.ts";
 import { learn } from "../../learner/learn.ts";
-import { createFedRun, currentWeights, engine, useServer } from "./fixture.ts";
+import { createFedRun, currentWeights, engine, useServer, useSharedEngine } from "./fixture.ts";
 
 const server = useServer();
 
@@ -98,10 +98,76 @@ describe("a run", () => {
     expect(await client.runs.get(run)).toMatchObject({ step: 0, policy_version: 0 });
   });
 
-  it("needs a policy", async () => {
+  it("needs a policy of the built-in engine", async () => {
     const { client } = server;
     const run = await createFedRun(client, { name: "modelless", policy: undefined });
     await expect(learn({ client, engine, run })).rejects.toThrow(/has no policy/);
+    await createFedRun(client, { name: "remote", policy: "remote" });
+    await expect(learn({ client, engine, run: "remote" })).rejects.toThrow(/a vllm server/);
+  });
+});
+
+describe("a run that is changed under its learner", () => {
+  const engine = useSharedEngine();
+
+  /** A client that lets `change` happen just before its first call to a path. */
+  function changedAt(pathEnd: string, change: () => Promise<unknown>): Client {
+    let changed: Promise<unknown> | undefined;
+    return server.client.with({
+      fetch: async (url, init) => {
+        if (url.pathname.endsWith(pathEnd)) changed ??= change();
+        await changed;
+        return fetch(url, init);
+      },
+    });
+  }
+
+  it("is waited for through a pause, even one that began before the learner", async () => {
+    const run = await createFedRun(server.client, { name: "paused", steps: 1 });
+    await server.client.runs.pause(run);
+    let emptyReplies = 0;
+    const client = server.client.with({
+      fetch: async (url, init) => {
+        url.searchParams.delete("wait");
+        const response = await fetch(url, init);
+        if (response.status === 204 && ++emptyReplies === 3) await server.client.runs.resume(run);
+        return response;
+      },
+    });
+    const lines: string[] = [];
+    expect(await learn({ client, engine, run, log: (line) => lines.push(line) })).toBe("finished");
+    expect(emptyReplies).toBe(3);
+    expect(lines).toEqual(["training (full) from step 0"]);
+  });
+
+  it.each(["/rewind", "/ack"])("ends when it is cancelled before %s", async (pathEnd) => {
+    const name = `cancelled-${pathEnd.slice(1)}`;
+    const run = await createFedRun(server.client, { name, steps: 2 });
+    const client = changedAt(pathEnd, () => server.client.runs.cancel(run));
+    expect(await learn({ client, engine, run })).toBe("cancelled");
+    expect(await learn({ client, engine, run })).toBe("cancelled");
+  });
+
+  it.each(["/batches", "/data", "/files", "/ack"])(
+    "ends when it is deleted before %s",
+    async (pathEnd) => {
+      const name = `deleted-${pathEnd.slice(1)}`;
+      const run = await createFedRun(server.client, { name, steps: 2 });
+      const client = changedAt(pathEnd, () => server.client.runs.delete(run));
+      expect(await learn({ client, engine, run })).toBe("deleted");
+      await expect(learn({ client, engine, run })).rejects.toThrow(/has no run/);
+    },
+  );
+
+  it("is not mistaken for a new run of the same name", async () => {
+    const request = { name: "reborn", steps: 1 };
+    const run = await createFedRun(server.client, request);
+    const client = changedAt("/batches", async () => {
+      await server.client.runs.delete(run);
+      await createFedRun(server.client, request);
+    });
+    expect(await learn({ client, engine, run })).toBe("deleted");
+    expect(await server.client.runs.get(run)).toMatchObject({ step: 0, policy_version: 0 });
   });
 });
 

@@ -4,9 +4,10 @@ import type { Engine } from "../../learner/engine.ts";
 import { learn } from "../../learner/learn.ts";
 import { type SuperviseOptions, supervise } from "../../learner/supervise.ts";
 import { sleep } from "../../schemas/time.ts";
-import { createFedRun, engine, feedStep, useServer } from "./fixture.ts";
+import { createFedRun, feedStep, useServer, useSharedEngine } from "./fixture.ts";
 
 const server = useServer();
+const engine = useSharedEngine();
 
 function eventually(check: () => unknown): Promise<unknown> {
   return vi.waitFor(check, { timeout: 30_000, interval: 20 });
@@ -106,11 +107,12 @@ describe("a lease", () => {
   });
 });
 
-it("goes on with other runs while one fails, and leaves those without a policy alone", async () => {
+it("goes on with other runs while one fails, and leaves those it cannot train alone", async () => {
   const { client } = server;
   const cursedSeed = 13;
   await createFedRun(client, { name: "failing", steps: 1, seed: cursedSeed });
   await createFedRun(client, { name: "outside", steps: 1, policy: undefined });
+  await createFedRun(client, { name: "outside-vllm", steps: 1, policy: "remote" });
   await createFedRun(client, { name: "healthy", steps: 1, seed: 1 });
   let isCursed = true;
   const openTrainer: Engine["openTrainer"] = async (options) => {

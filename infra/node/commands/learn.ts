@@ -16,6 +16,8 @@ interface LearnArguments {
 
 const LAST_WORDS: Record<Outcome, string> = {
   finished: "finished",
+  cancelled: "the run was cancelled",
+  deleted: "the run was deleted",
   fenced: "another learner took over, so this one stops",
   stopped: "stopped; the next learner goes on from the last checkpoint",
 };

@@ -7,23 +7,26 @@ import { sleep } from "../../../schemas/time.ts";
 const WATCH_MS = 2000;
 
 /** Why a rollout has no reward, from wherever it was recorded. */
-export function causeOfFailure({ error, trajectories }: Rollout): string {
+function causeOfFailure({ error, trajectories }: Rollout): string {
   const causes = trajectories.flatMap((trajectory) => [trajectory, ...trajectory.scores]);
   return error ?? causes.find((cause) => cause.error)?.error ?? "no cause was recorded";
 }
 
 /** A run replaces lost rollouts for ever. A command that has to end gives up at the first. */
+export async function requireNoLosses(client: Client, { name, counts }: Run): Promise<void> {
+  for (const disposition of ["failed", "unscored"] as const) {
+    if (counts.rollouts[disposition] === 0) continue;
+    for (const { id } of await collect(client.runs.rollouts(name, { disposition }), 1)) {
+      const cause = causeOfFailure(await client.runs.rollout(name, id));
+      throw new Error(`A rollout of the run "${name}" ended as ${disposition}: ${cause}`);
+    }
+  }
+}
+
 async function watchForLosses(client: Client, run: string, signal: AbortSignal): Promise<never> {
   for (;;) {
     await sleep(WATCH_MS, signal);
-    const { counts } = await client.with({ signal }).runs.get(run);
-    for (const disposition of ["failed", "unscored"] as const) {
-      if (counts.rollouts[disposition] === 0) continue;
-      for (const { id } of await collect(client.runs.rollouts(run, { disposition }), 1)) {
-        const cause = causeOfFailure(await client.runs.rollout(run, id));
-        throw new Error(`A rollout of the run "${run}" ended as ${disposition}: ${cause}`);
-      }
-    }
+    await requireNoLosses(client, await client.with({ signal }).runs.get(run));
   }
 }
 
@@ -39,6 +42,7 @@ export async function trainToEnd(options: LearnOptions & { signal: AbortSignal }
     if (outcome === "fenced") {
       throw new Error(`Another learner took over the run "${run}". Stop it, and try again.`);
     }
+    if (outcome !== "finished") throw new Error(`The run "${run}" was ${outcome}.`);
     return await client.runs.get(run);
   } finally {
     ended.abort();
