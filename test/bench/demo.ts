@@ -6,6 +6,7 @@ import type { DemoResult } from "../../infra/node/commands/demo/demo.ts";
 
 const CLI = fileURLToPath(new URL("../../infra/node/bin.js", import.meta.url));
 const SEEDS = [1, 2, 3];
+const TARGETS = { least_gain: 0.35, most_wall_seconds: 180, most_peak_rss_mib: 1536 };
 
 // The operating system's own high-water mark, which covers every thread of the process.
 const REPORT_PEAK = `
@@ -49,11 +50,16 @@ export async function demo(): Promise<object> {
   const runs: (DemoFigures & { seed: number })[] = [];
   for (const seed of SEEDS) runs.push({ seed, ...(await measure(["--seed", String(seed)])) });
   const control = await measure(["--shuffle-rewards"]);
-  return {
+  const worst = {
     least_gain: Math.min(...runs.map(({ gain }) => gain)),
     most_wall_seconds: Math.max(...runs.map(({ wall_seconds }) => wall_seconds)),
     most_peak_rss_mib: Math.max(...runs.map(({ peak_rss_mib }) => peak_rss_mib)),
-    runs,
-    control,
   };
+  const passed =
+    worst.least_gain >= TARGETS.least_gain &&
+    worst.most_wall_seconds <= TARGETS.most_wall_seconds &&
+    worst.most_peak_rss_mib < TARGETS.most_peak_rss_mib &&
+    control.gain <= 0;
+  if (!passed) process.exitCode = 1;
+  return { passed, targets: TARGETS, ...worst, runs, control };
 }

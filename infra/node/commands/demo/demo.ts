@@ -50,6 +50,7 @@ async function teach(
   await client.rewards.put(REWARD, webhook);
   const sampling = { temperature: 1, max_tokens: MAX_TOKENS, seed };
   const heldOut = { policy: POLICY, dataset: "demo-held-out", reward: REWARD, sampling };
+  console.log("Preparing a half-trained model, and measuring it…");
   const before = await evaluate(client, { ...heldOut, version: 0 });
   console.log(`Held-out accuracy before training: ${percent(before)}`);
 
@@ -86,7 +87,7 @@ async function teach(
 
 export async function main(options: DemoArguments, signal: AbortSignal): Promise<void> {
   await requireOnnx();
-  console.log("Starting Rollyard, to teach a small model to sort digits.");
+  console.log("Starting Rollyard, to teach a small model to sort digits (3142 → 1234).");
   const score = options.shuffleRewards ? shuffleScores(scoreSorting, options.seed) : scoreSorting;
   const env = options.keep ? process.env : onFreePort(process.env);
 
