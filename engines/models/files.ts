@@ -7,6 +7,15 @@ export function isMissing(error: unknown): boolean {
   return code === "ENOENT" || code === "ENOTDIR";
 }
 
+/** Failures that the next attempt would meet again, unlike a lack of file handles, say. */
+const LASTING_FAILURES = ["EACCES", "EPERM", "EISDIR", "ELOOP", "ENAMETOOLONG"];
+
+export function explainUnreadable(error: unknown, path: string): unknown {
+  const { code = "" } = error as NodeJS.ErrnoException;
+  if (!LASTING_FAILURES.includes(code)) return error;
+  return new ModelError(`${path} cannot be read (${code}). Check the path and its permissions.`);
+}
+
 /** Follows links, so a link to nothing does not exist. */
 export async function exists(path: string): Promise<boolean> {
   try {
@@ -14,7 +23,7 @@ export async function exists(path: string): Promise<boolean> {
     return true;
   } catch (error) {
     if (isMissing(error)) return false;
-    throw error;
+    throw explainUnreadable(error, path);
   }
 }
 
@@ -24,7 +33,9 @@ export type JsonObject = z.infer<typeof JsonObject>;
 /** Null when there is no such file. */
 export async function readJsonObject(path: string): Promise<JsonObject | null> {
   if (!(await exists(path))) return null;
-  const text = await readFile(path, "utf8");
+  const text = await readFile(path, "utf8").catch((error: unknown) => {
+    throw explainUnreadable(error, path);
+  });
   try {
     return JsonObject.parse(JSON.parse(text));
   } catch {

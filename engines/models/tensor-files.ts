@@ -11,7 +11,7 @@ import {
   SafetensorsError,
   type TensorLayout,
 } from "../../schemas/safetensors.ts";
-import { isMissing } from "./files.ts";
+import { explainUnreadable, isMissing } from "./files.ts";
 import { type Tensors, widenBfloat16, widenFloat16 } from "./floats.ts";
 import { elementCount, type Shapes } from "./layout.ts";
 
@@ -47,7 +47,7 @@ async function withFile<T>(path: string, use: (file: FileHandle) => Promise<T>):
     return await use(file);
   } catch (error) {
     if (isMissing(error)) throw new ModelError(`${path} is missing. ${FETCH_AGAIN}`);
-    if (!(error instanceof SafetensorsError)) throw error;
+    if (!(error instanceof SafetensorsError)) throw explainUnreadable(error, path);
     throw new ModelError(`${path} is truncated or damaged: ${error.message}. ${FETCH_AGAIN}`);
   } finally {
     await file?.close();

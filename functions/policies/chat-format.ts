@@ -1,6 +1,7 @@
 import { Template } from "@huggingface/jinja";
 import { Tokenizer } from "@huggingface/tokenizers";
-import type { TextFiles } from "../../schemas/generation.ts";
+import { ModelError, type TextFiles } from "../../schemas/generation.ts";
+import { messageOf } from "../../schemas/problem.ts";
 
 export interface ChatMessage {
   role: string;
@@ -19,7 +20,7 @@ export interface ChatFormat {
   contextLength: number;
 }
 
-/** The chat template could not be parsed, or refused the messages. */
+/** The chat template refused the messages. */
 export class TemplateError extends Error {
   override name = "TemplateError";
 }
@@ -34,27 +35,51 @@ function namedTokens(tokenizerConfig: Record<string, unknown>): Record<string, s
   return tokens;
 }
 
+function parseTokenizer({ tokenizer, tokenizerConfig }: TextFiles): Tokenizer {
+  try {
+    return new Tokenizer(tokenizer, tokenizerConfig);
+  } catch (error) {
+    throw new ModelError(
+      `The model's tokenizer.json cannot be used (${messageOf(error)}). Write it again with ` +
+        "AutoTokenizer's save_pretrained, or serve the model from an inference server.",
+    );
+  }
+}
+
+function parseTemplate(source: string): Template {
+  try {
+    return new Template(source);
+  } catch (error) {
+    throw new ModelError(
+      `The model's chat template cannot be parsed (${messageOf(error)}). Put a corrected one in ` +
+        "its chat_template.jinja, or serve the model from an inference server.",
+    );
+  }
+}
+
+function render(template: Template, variables: Record<string, unknown>): string {
+  try {
+    return template.render(variables);
+  } catch (error) {
+    throw new TemplateError(
+      `the model's chat template refused the messages (${messageOf(error)}). Change them to suit it.`,
+      { cause: error },
+    );
+  }
+}
+
 export function createChatFormat(files: TextFiles): ChatFormat {
-  const tokenizer = new Tokenizer(files.tokenizer, files.tokenizerConfig);
+  const tokenizer = parseTokenizer(files);
+  const template = files.chatTemplate === null ? null : parseTemplate(files.chatTemplate);
   const named = namedTokens(files.tokenizerConfig);
   const idOf = (text: string | undefined): number | undefined =>
     text === undefined ? undefined : tokenizer.token_to_id(text);
   const bos = idOf(named.bos_token);
   const eos = idOf(named.eos_token);
   const stopTokens = [...new Set([...files.endTokenIds, ...(eos === undefined ? [] : [eos])])];
-  let template: Template | undefined;
 
   function encode(text: string): number[] {
     return tokenizer.encode(text, { add_special_tokens: false }).ids;
-  }
-
-  function render(source: string, variables: Record<string, unknown>): string {
-    try {
-      template ??= new Template(source);
-      return template.render(variables);
-    } catch (error) {
-      throw new TemplateError((error as Error).message, { cause: error });
-    }
   }
 
   /** Starts with BOS if the tokenizer would add one, but never ends with an end token. */
@@ -66,10 +91,10 @@ export function createChatFormat(files: TextFiles): ChatFormat {
 
   return {
     encodePrompt(messages, templateKwargs = {}) {
-      if (files.chatTemplate === null) return Int32Array.from(encodePlain(messages));
+      if (template === null) return Int32Array.from(encodePlain(messages));
       const variables = { ...named, ...templateKwargs, messages, add_generation_prompt: true };
       // The template writes BOS itself if the model wants one.
-      return Int32Array.from(encode(render(files.chatTemplate, variables)));
+      return Int32Array.from(encode(render(template, variables)));
     },
     encodeText: (text) => Int32Array.from(encode(text)),
     decode(tokens) {

@@ -1,4 +1,4 @@
-import { rename, rm, stat, truncate, writeFile } from "node:fs/promises";
+import { mkdir, rename, rm, stat, truncate, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { inspectModel, inspectWeights } from "../../../engines/models/inspect.ts";
@@ -18,6 +18,11 @@ const zeros = (length: number): Tensor => ({
 async function expectRefusal(inspection: Promise<unknown>, message: string): Promise<void> {
   await expect(inspection).rejects.toThrow(ModelError);
   await expect(inspection).rejects.toThrow(message);
+}
+
+async function replaceByFolder(file: string): Promise<void> {
+  await rm(file);
+  await mkdir(file);
 }
 
 describe("inspectModel", () => {
@@ -63,6 +68,8 @@ describe("inspectModel", () => {
       rename(weights, join(folder, "pytorch_model.bin")),
     "ends past the end": async (_, weights) => truncate(weights, (await stat(weights)).size - 1),
     "truncated or damaged": (_, weights) => writeFile(weights, ""),
+    "config.json cannot be read (EISDIR)": (folder) => replaceByFolder(join(folder, "config.json")),
+    "model.safetensors cannot be read (EISDIR)": (_, weights) => replaceByFolder(weights),
     "is U8": (_, weights) =>
       editSafetensors(weights, ({ tensors }) => {
         tensors.set(NORM, { dtype: "U8", shape: [16], data: new Uint8Array(16) });

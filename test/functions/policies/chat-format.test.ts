@@ -7,7 +7,7 @@ import {
   TemplateError,
 } from "../../../functions/policies/chat-format.ts";
 import { BYTE_TOKENS } from "../../../infra/node/demo-tokenizer.ts";
-import type { TextFiles } from "../../../schemas/generation.ts";
+import { ModelError, type TextFiles } from "../../../schemas/generation.ts";
 import { useScratch } from "../../engines/fixtures.ts";
 
 const { start, reply, end } = BYTE_TOKENS;
@@ -62,10 +62,18 @@ test("a template gets its arguments, and special tokens that are configured as o
   expect([...format.encodePrompt(HI, overriding)]).toEqual([start, ...bytes("1?")]);
 });
 
-test("a template that raises, or does not parse, throws a TemplateError", () => {
+test("a template that raises throws a TemplateError", () => {
   const raising = formatWith({ chatTemplate: '{{ raise_exception("Roles must alternate") }}' });
-  expect(() => raising.encodePrompt(HI)).toThrow(new TemplateError("Roles must alternate"));
-  expect(() => formatWith({ chatTemplate: "{% if %}" }).encodePrompt(HI)).toThrow(TemplateError);
+  expect(() => raising.encodePrompt(HI)).toThrow(TemplateError);
+  expect(() => raising.encodePrompt(HI)).toThrow(/chat template refused.*Roles must alternate/);
+});
+
+test.each([
+  [{ chatTemplate: "{% if %}" }, /template cannot be parsed.*chat_template.jinja/],
+  [{ tokenizer: {} }, /tokenizer.json cannot be used.*save_pretrained/],
+])("a model with %j is refused as it loads", (changes, message) => {
+  expect(() => formatWith(changes)).toThrow(ModelError);
+  expect(() => formatWith(changes)).toThrow(message);
 });
 
 test("every end token stops, and only a trailing one is left out of the text", () => {
