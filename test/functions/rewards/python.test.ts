@@ -1,0 +1,106 @@
+import { describe, expect, test } from "vitest";
+import { hasPythonSandbox, useSandboxes } from "../../helpers/sandboxes.ts";
+
+const { score } = useSandboxes("node");
+const run = (code, tests, metadata = {}) =>
+  score({ kind: "python" }, { metadata: { tests, ...metadata } }, code);
+const ADD = "def add(a, b): return a + b";
+
+describe.runIf(await hasPythonSandbox())("python", () => {
+  test("data of every standard type crosses both ways with its type", async () => {
+    const values = `[None, True, -7, 7**900, 0.1, float("inf"), 2j, "é\\ud800", b"\\0", bytearray(2),
+      (1, [2]), {1, 2}, frozenset("a"), {(1, 2): {3: 4}}, range(1, 9, 2), Counter("aab"), deque([1]),
+      OrderedDict(a=1), defaultdict(list, a=[1]), Decimal("1.10"), Fraction(1, 3), date(2020, 1, 2),
+      datetime(2020, 1, 2, 3, tzinfo=timezone.utc), timedelta(1, 2), array("i", [1]), int, KeyError]`;
+    const tests = [
+      "from collections import *; from datetime import *; from array import array",
+      "from decimal import Decimal; from fractions import Fraction",
+      `for v in ${values}:\n  assert wrap(v) == [v] and type(wrap(v)[0]) is type(v), v`,
+    ];
+    expect(await run("def wrap(x): return [x]", tests)).toMatchObject({ score: 1, feedback: null });
+  });
+
+  test("tests may use the solution's objects, and give it their own", async () => {
+    const code = `
+import re, asyncio, collections, dataclasses, itertools, threading
+@dataclasses.dataclass
+class Vector:
+    x: int
+    def __add__(self, other): return Vector(self.x + other.x)
+    def __mul__(self, by): return Vector(self.x * by)
+    def __lt__(self, other): return self.x < other.x
+class Stack(list):
+    def push(self, item): self.append(item)
+class Empty(ValueError): pass
+def pop(stack):
+    if not stack: raise Empty("no items")
+Pair = collections.namedtuple("Pair", "left right")
+def naturals(): yield from itertools.count()
+def find(text): return re.search("b+", text)
+def apply(function, items): return [function(item) for item in items]
+def sort(items): items.sort(); return items
+def tally(counts): counts["a"] += 1
+def length(node): return 0 if node is None else 1 + length(node.next)
+def keys(mapping): return mapping.keys()
+def threaded():
+    found = []
+    thread = threading.Thread(target=found.append, args=[1]); thread.start(); thread.join()
+    return found + [asyncio.run(asyncio.sleep(0, 2))]
+print("noise" * 100000)
+if __name__ == "__main__": input()`;
+    const tests = [
+      "assert Vector(1) + Vector(2) == Vector(3) != Vector(4) and Vector(1) < Vector(2)",
+      "assert (Vector(2) * 3).x == 6 and isinstance(Vector(1), Vector)",
+      "s = Stack(); s.push(1)",
+      "assert s == [1] and len(s) == 1 and 1 in s and s[0] == 1",
+      "try:\n  pop([]); assert False\nexcept Empty as e:\n  assert isinstance(e, ValueError) and str(e) == 'no items'",
+      "assert Pair(1, 2) == (1, 2) and Pair(1, right=2).right == 2",
+      "assert list(itertools.islice(naturals(), 3)) == [0, 1, 2]",
+      "assert find('abb').span() == (1, 3) and find('b') and not find('a')",
+      "assert apply(lambda x: x * 2, (n for n in [1, 2])) == [2, 4] and apply(len, ['ab']) == [2]",
+      "a = [2, 1]; assert sort(a) is a and a == [1, 2]",
+      "c = collections.Counter('ab'); tally(c); assert c == {'a': 2, 'b': 1}",
+      "class Node:\n  def __init__(self, next): self.next = next\nassert length(Node(Node(None))) == 2",
+      "assert keys({'a': 1}) == {'a'} and math.isclose(len(threaded()), 2)",
+    ];
+    expect(await run(code, tests)).toMatchObject({ feedback: null, error: null, score: 1 });
+  });
+
+  test("the function under test may have the name of a built-in", async () => {
+    expect((await run("def sum(a, b): return a + b", ["assert abs(sum(1, 2)) == 3"])).score).toBe(
+      1,
+    );
+    const tests = ["assert add(1, 2) == max(3)"];
+    expect((await run(`${ADD}\nmax = abs`, tests, { entry_point: "max" })).score).toBe(1);
+  });
+
+  test.each([
+    [
+      "def add(a, b): return 3",
+      "Test 2 of 2 failed: add(40, 2) returned 3, and the assertion did not hold.",
+    ],
+    [
+      "def add(a, b): return a / 0",
+      "Test 1 of 2 failed: add(1, 2) raised ZeroDivisionError: division by zero.",
+    ],
+    ["", "Test 1 of 2 failed: NameError: the code does not define add."],
+    ["import absent", "Loading the code failed: ModuleNotFoundError: No module named 'absent'."],
+  ])("feedback says how %j failed, and not what was expected", async (code, feedback) => {
+    const tests = ["assert add(1, 2) == 3", "assert add(40, 2) == 42, 'it is 42'"];
+    expect(await run(code, tests)).toMatchObject({ score: 0, feedback });
+  });
+
+  test.each([
+    [["assert add(1, 2) == 3", "assert add(1,"], /tests\[1\] is broken: SyntaxError/],
+    [["assert add(1, 2) == 1 / 0"], /ZeroDivisionError/],
+    [["assert add(1, 2) == 3", "import absent"], /No module named 'absent'/],
+    [["def check(candidate): assert candidate(1, 2) == 3"], /neither assert anything nor use/],
+    [[], /needs "metadata.tests"/],
+    ["assert add(1, 2) == 3", /needs "metadata.tests"/],
+  ])("the broken tests %j leave the reply unscored", async (tests, error) => {
+    expect(await run(ADD, tests)).toMatchObject({
+      score: null,
+      error: expect.stringMatching(error),
+    });
+  });
+});
