@@ -4,6 +4,9 @@ import { putDefinition } from "../../db/definitions.ts";
 import type { Scope } from "../../db/scope.ts";
 import type { Specs } from "../../db/tables/definitions.ts";
 import { DEMO_MODEL, type DefinitionKind } from "../../schemas/definitions.ts";
+import { ExactReward } from "../../schemas/rewards/exact.ts";
+import { MathReward } from "../../schemas/rewards/math.ts";
+import { PythonReward } from "../../schemas/rewards/python.ts";
 import { toTask } from "../../schemas/task.ts";
 import { importDataset } from "../datasets/import.ts";
 import { sha256Of } from "../hash.ts";
@@ -25,7 +28,11 @@ function digitSorting(split: "train" | "held-out", count: number): Store {
 
 export const BUILT_INS: Record<DefinitionKind, ReadonlyMap<string, Store>> = {
   policy: new Map([["demo", fixed("policy", { kind: "onnx", model: DEMO_MODEL })]]),
-  reward: new Map([["exact", fixed("reward", { kind: "exact" })]]),
+  reward: new Map([
+    ["exact", fixed("reward", ExactReward.parse({ kind: "exact" }))],
+    ["math", fixed("reward", MathReward.parse({ kind: "math" }))],
+    ["python", fixed("reward", PythonReward.parse({ kind: "python" }))],
+  ]),
   dataset: new Map([
     ["demo", digitSorting("train", 8192)],
     ["demo-held-out", digitSorting("held-out", 480)],

@@ -2,18 +2,40 @@ import { z } from "zod";
 import { type Versioned, versioned } from "../definitions.ts";
 import { Score } from "../rollout.ts";
 import { TaskInput } from "../task.ts";
+import { AbstainReward } from "./abstain.ts";
+import { ContainsReward } from "./contains.ts";
 import { ExactReward } from "./exact.ts";
+import { FormatReward } from "./format.ts";
 import { GatesReward } from "./gates.ts";
+import { JavaScriptReward } from "./javascript.ts";
+import { JsonSchemaReward } from "./json-schema.ts";
 import { JudgeReward } from "./judge.ts";
+import { LengthReward } from "./length.ts";
+import { MathReward } from "./math.ts";
 import { ModelReward } from "./model.ts";
+import { PythonReward } from "./python.ts";
+import { RegexReward } from "./regex.ts";
+import { SqlReward } from "./sql.ts";
+import { VoteReward } from "./vote.ts";
 import { WebhookInput, WebhookReward } from "./webhook.ts";
 
 // biome-ignore format: a line for each kind
 const WITHOUT_SECRET = [
+  AbstainReward,
+  ContainsReward,
   ExactReward,
-  JudgeReward,
-  ModelReward,
+  FormatReward,
   GatesReward,
+  JavaScriptReward,
+  JsonSchemaReward,
+  JudgeReward,
+  LengthReward,
+  MathReward,
+  ModelReward,
+  PythonReward,
+  RegexReward,
+  SqlReward,
+  VoteReward,
 ] as const;
 
 /** A reward as it is stored and shown: without its secret. */

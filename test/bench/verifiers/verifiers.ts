@@ -9,6 +9,11 @@ export interface PartResult {
 /** Each is imported only when it runs. */
 // biome-ignore format: a line for each part
 const PARTS: Record<string, (options: BenchOptions) => Promise<PartResult>> = {
+  math: async () => (await import("./math.ts")).math(),
+  code: async () => (await import("./code.ts")).code(),
+  sql: async () => (await import("./sql.ts")).sql(),
+  limits: async () => (await import("./limits.ts")).limits(),
+  model: async () => (await import("./model.ts")).model(),
   webhooks: async (options) => (await import("./webhooks.ts")).webhooks(options),
 };
 

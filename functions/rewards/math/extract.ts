@@ -1,0 +1,165 @@
+// Finds what a reply gives as its final answer. It never sees the expected one.
+import type { MathReward } from "../../../schemas/rewards/math.ts";
+import { withoutReasoning } from "../reply.ts";
+import { closingBraceOf } from "./brackets.ts";
+import { MAX_ANSWER_CHARACTERS } from "./budget.ts";
+import {
+  ALTERNATIVE,
+  answersInSentence,
+  answersInStatement,
+  ROUNDING,
+  sentencesOf,
+} from "./prose.ts";
+
+const MAX_SEARCHED_CHARACTERS = 16_000;
+const MAX_BOXES = 32;
+const MAX_STATEMENTS = 4;
+const MAX_CLOSING_SENTENCES = 4;
+const MAX_OFFER_WORDS = 7;
+const MAX_UNMARKED_WORDS = 4;
+
+const BOX = /\\(?:boxed|fbox|framebox)(?![a-z]) ?/g;
+const ANSWER_TAG = /<answer>((?:(?!<answer>).)*?)<\/answer>/gs;
+const ANNOUNCEMENT =
+  /\banswers?(?<!(?:check|verify|confirm|test|substitut|plug)\w* (?:in )?\w+ answers?)(?: (?:to|for) [^\n.:]{1,60}?)?\** ?(?:(?:is|are|(?:would|should|must|will|could|might|may) be)\b ?:?|[:=]|(?<=(?:^[#* ]*|final )answer\**) ?$)|"(?:final_)?answer" ?:|答案[是为:：]+/gim;
+/** Not the heading "#### Step 1", nor the first of the choices "A: …", "B: …". */
+const LINE_MARK = /(?<!#)####(?= ?[-$\d.,]+ ?$|[^#\n][^\n]{0,2000}(?!.|\n))|^A:(?![^\n]*\nB:)/gm;
+const JSON_VALUE = /(?<=^")[^"]*|^[-\d.]+|^\[[^\]]*\]/;
+/** "The answer is correct" gives none. */
+const REMARK =
+  /^(?:(?:in)?correct|right|wrong|consistent|reasonable|verified|unique|as follows|the same)\b/i;
+/** But "x cannot be \boxed{3}" may well answer its question. */
+const DENIAL = /(?:answer is(?: not|n['’]t)|, (?:and |but )?not|instead of)[\s*$\\([]*$/i;
+const OFFER = new RegExp(
+  `^( [a-z]+)??[\\s.,;(]*(?:(?:but|though|although|however|it|this),? )*(${ALTERNATIVE.source}.*)`,
+  "i",
+);
+const LONE_NUMBER = /^\W*\d[\d.]*\W*$/;
+const CORRECTION =
+  /\b(?:wait|actually|correct(?:ed|ion|ing)|mistake|error|wrong|incorrect|forgot|oops|instead|sorry|re-?(?:check|comput|calculat|do)\w*)\b/i;
+const INFERENCE =
+  /\b(?:so|thus|therefore|hence|then|giv(?:es|ing)|means|get)\b|\\(?:Rightarrow|implies)/i;
+/** Words that say nothing between two answers. */
+const FILLER = /\\[a-z]+|\b(?:the|final|answer|is|and|also|[a-z])\b|[^a-z]/gi;
+
+interface Mark {
+  start: number;
+  end: number;
+  answers: string[];
+}
+
+function boxesIn(text: string): Mark[] {
+  const boxes: Mark[] = [];
+  for (const { 0: command, index: start } of [...text.matchAll(BOX)].slice(-MAX_BOXES)) {
+    if (start < (boxes.at(-1)?.end ?? 0)) continue;
+    const opening = start + command.length;
+    const isBraced = text[opening] === "{";
+    const bare = /^[^\s$]*/.exec(text.slice(opening, opening + 100))?.[0] ?? "";
+    const closing = isBraced ? closingBraceOf(text, opening) : opening + bare.length - 1;
+    // A box that was cut off still replaces those before it.
+    if (closing === -1) return [...boxes, { start, end: text.length, answers: [] }];
+    const content = isBraced ? text.slice(opening + 1, closing) : bare;
+    const isDenied = DENIAL.test(text.slice(Math.max(0, start - 30), start));
+    // An empty box repeats the prompt's instruction.
+    if (content.trim() === "" || (isDenied && boxes.length > 0)) continue;
+    boxes.push({ start, end: closing + 1, answers: isDenied ? [] : [content] });
+  }
+  return boxes;
+}
+
+function statementsIn(text: string): Mark[] {
+  const found = [...text.matchAll(ANNOUNCEMENT), ...text.matchAll(LINE_MARK)];
+  const marks: Mark[] = [];
+  for (const { 0: mark, index } of found.sort((a, b) => a.index - b.index).slice(-MAX_STATEMENTS)) {
+    const after = index + mark.length;
+    const rest = text.slice(after, after + 2 * MAX_ANSWER_CHARACTERS);
+    const [sentence] = sentencesOf(rest.replace(/^\*\*(?=\s|:)/, "").replace(/^[\s:]+/, ""));
+    if (sentence === undefined || REMARK.test(sentence)) continue;
+    const statement = mark.includes('"') ? (JSON_VALUE.exec(sentence)?.[0] ?? "") : sentence;
+    const end = after + rest.indexOf(sentence) + sentence.length;
+    marks.push({ start: index, end, answers: answersInStatement(statement) });
+  }
+  return marks;
+}
+
+/** Whether a later answer stands beside an earlier one, rather than correcting or following it. */
+function standsBeside(between: string): boolean {
+  const sentences = between.split(/[.!?]\s|\n/).filter((one) => /[a-z]{2}/i.test(one));
+  if (ALTERNATIVE.test(sentences.at(-1)?.slice(-80) ?? "")) return true;
+  if (CORRECTION.test(between) || INFERENCE.test(between)) return false;
+  const isSameSentence = !/[.!?][\s$]|\n/.test(between) && between.length < 60;
+  return isSameSentence || (between.length < 60 && between.replace(FILLER, "") === "");
+}
+
+/** The last mark's answers, with those that are offered beside them, before or after. */
+function finalAnswers(text: string, marks: Mark[]): string[] {
+  const last = marks.at(-1);
+  if (last === undefined || last.answers.length === 0) return [];
+  const answers = [...last.answers];
+  let next = last;
+  for (const mark of marks.toReversed().slice(1)) {
+    if (!standsBeside(text.slice(mark.end, next.start))) break;
+    answers.unshift(...mark.answers);
+    next = mark;
+  }
+  const after = text.slice(last.end, last.end + 200).replace(/^(?:\s?(?:\$+|\\[)\]]|\*\*))+/, "");
+  const [, unit = "", offer = ""] = OFFER.exec(after) ?? [];
+  const [alternative = ""] = sentencesOf(offer);
+  // "Or, by symmetry, …" begins another derivation, and "or about 0.33" only rounds.
+  const isOffer = alternative.split(" ").length <= MAX_OFFER_WORDS && !ROUNDING.test(alternative);
+  const others = isOffer ? answersInSentence(alternative) : null;
+  return others ? [...answers.with(-1, `${answers.at(-1)}${unit}`), ...others] : answers;
+}
+
+function unmarkedAnswers(text: string): string[] {
+  const sentences = [...sentencesOf(text.slice(-2 * MAX_ANSWER_CHARACTERS))].reverse();
+  for (const [index, sentence] of sentences.slice(0, MAX_CLOSING_SENTENCES).entries()) {
+    const answers = answersInSentence(sentence);
+    if (answers === null) continue;
+    const previous = sentences[index + 1] ?? "";
+    const isListed = LONE_NUMBER.test(previous) && LONE_NUMBER.test(sentence);
+    const isBeside = isListed || sentence.search(ALTERNATIVE) === 0;
+    return [...((isBeside && answersInSentence(previous)) || []), ...answers];
+  }
+  const words = sentences[0]?.replace(/^.*? (?:is|are) /, "") ?? "";
+  const isAnswer = words.split(" ").length <= MAX_UNMARKED_WORDS && !/\bI\b.|n['’]t\b/.test(words);
+  return isAnswer ? answersInStatement(words) : [];
+}
+
+/** A box stands, unless a later statement corrects it or contradicts it. */
+function boxedAnswers(text: string, boxes: Mark[]): string[] {
+  const after = text.slice(boxes.at(-1)?.end);
+  const statements = statementsIn(after);
+  const last = statements.at(-1);
+  if (last === undefined) return finalAnswers(text, boxes);
+  if (CORRECTION.test(after.slice(0, last.start))) return finalAnswers(after, statements);
+  const isRival =
+    /\d/.test(last.answers.join()) && !ROUNDING.test(after.slice(last.start, last.end));
+  return [...finalAnswers(text, boxes), ...(isRival ? last.answers : [])];
+}
+
+/** More than one if the reply lists several, which may be a hedge or the parts of one answer. */
+export function extractAnswers(reply: string, extract: MathReward["extract"]): string[] {
+  const text = withoutReasoning(reply)
+    .trimEnd()
+    .slice(-MAX_SEARCHED_CHARACTERS)
+    .replace(/<<[^<>\n]{0,200}>>/g, "")
+    .replace(/\s+/g, (space) => (space.includes("\n") ? "\n" : " "));
+  const tags = extract === "boxed" ? [] : [...text.matchAll(ANSWER_TAG)].slice(-MAX_STATEMENTS);
+  if (tags.length > 0) {
+    const marks = tags.map(({ 0: whole, 1: content = "", index: start }) => {
+      const isPhrase = [...sentencesOf(content)].length === 1 && !/answer|box/i.test(content);
+      const answers = isPhrase
+        ? answersInStatement(content.trim())
+        : extractAnswers(content, "auto");
+      return { start, end: start + whole.length, answers };
+    });
+    return finalAnswers(text, marks);
+  }
+  const boxes = boxesIn(text);
+  if (extract === "boxed") return finalAnswers(text, boxes);
+  if (boxes.length > 0) return boxedAnswers(text, boxes);
+  const statements = statementsIn(text);
+  if (statements.length > 0) return finalAnswers(text, statements);
+  return extract === "marked" ? [] : unmarkedAnswers(text);
+}

@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { Count, Name, plainText } from "../common.ts";
+
+const PHRASES = [
+  "I don't know",
+  "I do not know",
+  "I abstain",
+  "unanswerable",
+  "cannot be determined",
+];
+
+export const AbstainReward = z.strictObject({
+  kind: z.literal("abstain"),
+  reward: z
+    .union([Name, z.strictObject({ name: Name, version: Count.optional() })])
+    .describe("Scores the replies that do answer. It is fixed at its version when this is put."),
+  abstain_score: z
+    .number()
+    .min(-1e6)
+    .max(1e6)
+    .default(0.25)
+    .describe("For abstaining from a task that has an answer."),
+  phrases: z
+    .array(plainText(256).regex(/[\p{L}\p{N}]/u, "a phrase needs a letter or a digit"))
+    .min(1)
+    .max(64)
+    .default(PHRASES)
+    .describe("A reply abstains by ending with one, or by giving one as its final answer."),
+});
+export type AbstainReward = z.infer<typeof AbstainReward>;

@@ -1,0 +1,56 @@
+const boxed = (answer: string): string => `\\boxed{${answer}}`;
+const megabyteOf = (piece: string): string => piece.repeat(2 ** 20 / piece.length);
+const listOf = (count: number, item: (n: number) => string, separator = ","): string =>
+  Array.from({ length: count }, (_, index) => item(index + 2)).join(separator);
+
+/** Replies that would keep an unbounded verifier busy. None of them answers 81. */
+export const COSTLY_REPLIES: Record<string, string> = {
+  "a power tower": boxed("9^{9^{9^{9}}}"),
+  "a tall tower": boxed(`${"9^".repeat(900)}9`),
+  "a huge factorial": boxed("(10^{9})!"),
+  "many factorials": boxed(listOf(250, (n) => `${3000 + n}!`, "+")),
+  "many binomials": boxed(listOf(90, (n) => `\\binom{6000}{${2900 + n}}`)),
+  "a huge exponent": boxed("1e999999999999"),
+  "large powers": boxed(listOf(150, (n) => `${n}^{4000}`, "/")),
+  "large roots": boxed(listOf(80, (n) => `\\sqrt[11]{${n}^{1200}}`, "+")),
+  "large polynomials": boxed(listOf(120, (n) => `(x+${n})^{999}`, "+")),
+  "a union of large ends": boxed(listOf(60, (n) => `(${n}^{-4000},${n}^{4000}]`, "\\cup")),
+  "many inequalities": boxed(listOf(200, (n) => `x\\ne${n}`)),
+  "a chain of sets": boxed(listOf(2, () => `\\{${listOf(200, String)}\\}`, "=")),
+  "deep brackets": boxed(`${"(".repeat(990)}1${")".repeat(990)}`),
+  "deep fractions": boxed(`${"\\frac{1}{".repeat(190)}2${"}".repeat(190)}`),
+  "deep wrappers": boxed(`${"\\text{".repeat(280)}2${"}".repeat(280)}`),
+  "nested equations": boxed(`${"x=(".repeat(400)}1${")".repeat(400)}`),
+  "many signs": boxed("\\pm1".repeat(400)),
+  "a long decimal": boxed(`0.${"1".repeat(1990)}`),
+  "a long word": boxed(`${"a ".repeat(990)}=`),
+  "many different boxes": listOf(5000, (n) => boxed(`${n}^{3000}`), " or "),
+  "many numbers": `The answer is ${listOf(300, String, " or ")}`,
+  ...Object.fromEntries(
+    [
+      "9",
+      "1,",
+      " ",
+      "\n",
+      "(",
+      "$",
+      "$1 ",
+      "\\(",
+      "\\[",
+      "*",
+      "**a",
+      "a",
+      "1=",
+      ".",
+      "#",
+      "\\boxed{",
+      "<answer>",
+      "answer is ",
+      "answer is \\(",
+      "</think>",
+      "A:",
+      "\\a{",
+      "#### 1\n",
+    ].map((piece) => [`a megabyte of ${JSON.stringify(piece)}`, megabyteOf(piece)]),
+  ),
+};
