@@ -1,5 +1,4 @@
 import { type CompletedPart, S3, type S3ClientConfig } from "@aws-sdk/client-s3";
-import { inChunksOf } from "../../schemas/bytes.ts";
 import { assertWhole, type BlobStore, type ListedBlob } from "./store.ts";
 
 export interface S3Options {
@@ -19,6 +18,23 @@ interface Target {
 // 10,000 parts of this size hold the largest file that the API takes. R2 wants them all equal.
 const PART_BYTES = 8 * 2 ** 20;
 const SOCKET_LIMITS = { connectionTimeout: 10_000, socketTimeout: 120_000 };
+
+/** Every part is the same buffer, filled again: a Worker has memory for only a few. */
+async function* inParts(source: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const part = new Uint8Array(PART_BYTES);
+  let filled = 0;
+  for await (let piece of source) {
+    while (filled + piece.length >= PART_BYTES) {
+      part.set(piece.subarray(0, PART_BYTES - filled), filled);
+      piece = piece.subarray(PART_BYTES - filled);
+      filled = 0;
+      yield part;
+    }
+    part.set(piece, filled);
+    filled += piece.length;
+  }
+  if (filled > 0) yield part.subarray(0, filled);
+}
 
 async function putInParts(
   s3: S3,
@@ -63,7 +79,7 @@ export function s3Store({ bucket, region, endpoint, credentials }: S3Options): B
         await s3.putObject({ ...targetOf(key), Body: content });
         return;
       }
-      const parts = inChunksOf(PART_BYTES, content);
+      const parts = inParts(content);
       const first: Uint8Array = (await parts.next()).value ?? new Uint8Array();
       if (first.length < PART_BYTES) await s3.putObject({ ...targetOf(key), Body: first });
       else await putInParts(s3, targetOf(key), first, parts);
