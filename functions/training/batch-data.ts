@@ -7,8 +7,8 @@ import type { ShardQuery } from "../../schemas/learner.ts";
 import { invalid } from "../../schemas/problem.ts";
 import { lossMaskOf, policyVersionsOf } from "../../schemas/sequence.ts";
 
-/** How much of a batch is in memory at once. */
-const WINDOW_BYTES = 16 * 2 ** 20;
+/** How much of a batch is read at once. It doubles when decoded, and a Worker has 128 MB. */
+const WINDOW_BYTES = 8 * 2 ** 20;
 
 /** Shards are consecutive, and differ by at most one trajectory. */
 function partsOfShard(manifest: BatchPart[], { shard, shards }: ShardQuery): BatchPart[] {
@@ -84,7 +84,11 @@ export function shardReader(
   let held: { window: BatchPart[]; sequences: BatchSequence[] } | undefined;
   return async function* read() {
     for (const window of windows) {
-      if (held?.window !== window) held = { window, sequences: await readWindow(blobs, window) };
+      if (held?.window !== window) {
+        // Let go first, or two windows would be in memory.
+        held = undefined;
+        held = { window, sequences: await readWindow(blobs, window) };
+      }
       yield* held.sequences;
     }
   };
