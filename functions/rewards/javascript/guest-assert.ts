@@ -2,7 +2,7 @@
 // here, by their data, so no method of the solution's takes part.
 export const ASSERT = `(remotes, onAssertion) => {
   const isObject = (value) => typeof value === "object" && value !== null;
-  const kindOf = (value) => (remotes.has(value) && !(value instanceof Error) ? "[object Object]" : Object.prototype.toString.call(value));
+  const kindOf = (value) => Object.prototype.toString.call(value);
 
   function pairsOff(left, right, same) {
     const unmatched = [...right];
@@ -24,7 +24,8 @@ export const ASSERT = `(remotes, onAssertion) => {
     }
     const keys = Object.keys(a);
     const others = new Set(Object.keys(b));
-    return keys.length === others.size && keys.every((key) => others.has(key) && same(a[key], b[key]));
+    if (keys.length !== others.size) return false;
+    return keys.every((key) => others.has(key) && same(a[key], b[key]));
   };
 
   function check(holds) {
@@ -39,8 +40,8 @@ export const ASSERT = `(remotes, onAssertion) => {
       const isClass = remotes.has(expected) || expected === Error || Error.isPrototypeOf(expected);
       return isClass ? error instanceof expected : expected(error) === true;
     }
-    const keys = [...Object.keys(expected), ...(expected instanceof Error ? ["name", "message"] : [])];
-    return keys.every((key) =>
+    const hidden = expected instanceof Error ? ["name", "message"] : [];
+    return [...Object.keys(expected), ...hidden].every((key) =>
       expected[key] instanceof RegExp
         ? expected[key].test(error?.[key])
         : deeply(Object.is)(error?.[key], expected[key]),

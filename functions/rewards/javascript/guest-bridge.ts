@@ -59,7 +59,12 @@ export const BRIDGE = `(send, mayTouch, onGarbled) => {
     if (!Number.isInteger(index) || !(index in list)) throw new TypeError("not a value");
     return list[index];
   };
-  const recordOf = (entries) => Object.fromEntries(entries.map(decode));
+  function recordOf(encoded) {
+    const entries = encoded.map(decode).map(([key, value]) => [key, value]);
+    if (entries.some(([key]) => typeof key !== "string")) throw new TypeError("not a value");
+    return Object.fromEntries(entries);
+  }
+
   const DECODERS = {
     __proto__: null,
     undefined: () => undefined,
@@ -173,10 +178,11 @@ export const BRIDGE = `(send, mayTouch, onGarbled) => {
     return [returnedIndex === -1 ? result : null, returnedIndex, changes];
   }
 
+  const isOpen = (owner, key) => lentNumbers.has(owner) && mayTouch(owner, key);
   const operations = {
     __proto__: null,
-    get: (owner, key) => (mayTouch(owner, key) ? owner[key] : undefined),
-    set: (owner, key, value) => mayTouch(owner, key) && Reflect.set(owner, key, value),
+    get: (owner, key) => (isOpen(owner, key) ? owner[key] : undefined),
+    set: (owner, key, value) => isOpen(owner, key) && Reflect.set(owner, key, value),
     has: (owner, key) => key in owner,
     keys: (owner) => Object.keys(owner),
     instanceof: (value, kind) => value instanceof kind,

@@ -28,14 +28,21 @@ export const SOLUTION = `(send) => {
 export const TESTS = `(send, tell) => {
   // A constructor or a prototype would lead to Function, and so to everything here.
   const mayTouch = (owner, key) =>
-    typeof owner !== "function" && typeof key !== "object" && !(key in Object.prototype);
+    typeof owner !== "function" &&
+    (typeof key === "string" || typeof key === "symbol") &&
+    !(key in Object.prototype);
   const fail = (detail) => tell("failed", detail);
   const { ask, serve, remotes, state } = (${BRIDGE})(send, mayTouch, () =>
     fail("the code gave a value that is too large or cannot be read"),
   );
 
+  function abridged(items, showItem) {
+    return [...items.slice(0, 12).map(showItem), ...(items.length > 12 ? ["..."] : [])].join(", ");
+  }
+
   function show(value, depth = 0) {
-    const list = (items) => (depth > 2 ? "..." : items.slice(0, 12).map((item) => show(item, depth + 1)).join(", ") + (items.length > 12 ? ", ..." : ""));
+    const inner = (item) => (depth > 2 ? "..." : show(item, depth + 1));
+    const list = (items) => abridged(items, inner);
     if (value instanceof Error) return value.name + ": " + value.message;
     if (remotes.has(value)) return "<" + remotes.get(value).name + ">";
     if (typeof value === "function") return "<function>";
@@ -43,9 +50,7 @@ export const TESTS = `(send, tell) => {
     if (Array.isArray(value)) return "[" + list(value) + "]";
     if (value instanceof Set || value instanceof Map) return "{" + list([...value]) + "}";
     if (Object(value) !== value) return String(value);
-    if (depth > 2) return "{...}";
-    const entries = Object.entries(value).slice(0, 12);
-    return "{" + entries.map(([key, item]) => key + ": " + show(item, depth + 1)).join(", ") + "}";
+    return "{" + abridged(Object.entries(value), ([key, item]) => key + ": " + inner(item)) + "}";
   }
 
   /** Shows what the solution did, and not what was expected of it. */
@@ -70,7 +75,14 @@ export const TESTS = `(send, tell) => {
   function offer(name) {
     const own = (value) =>
       Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
-    const get = () => ask("lookUp", name);
+    function get() {
+      try {
+        return ask("lookUp", name);
+      } catch {
+        // A test that expects an error would take this one for it.
+        fail("the code does not define " + name);
+      }
+    }
     Object.defineProperty(globalThis, name, { get, set: own, configurable: true });
   }
 

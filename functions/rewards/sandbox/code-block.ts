@@ -30,22 +30,24 @@ function append(block: Block, line: string): boolean {
   return closes;
 }
 
+function inlineCodeOf(line: string): string | undefined {
+  const isInString = /["']/.test(line.slice(0, line.indexOf("`")).replace(/\w'\w/g, ""));
+  return isInString ? undefined : ON_ONE_LINE.exec(line)?.[1]?.trim();
+}
+
 /** The last fenced block after the reasoning, closed or not; without one, all that follows it. */
 export function codeOf(reply: string): string {
   const text = withoutReasoning(reply);
   let last: string[] | null = null;
   let open: Block | null = null;
-  for (const line of text.split(/\r?\n/)) {
+  const lines = text.split(/\r?\n/);
+  for (const line of lines) {
     if (open) {
       if (append(open, line)) [last, open] = [open.lines, null];
     } else {
       open = blockOpenedBy(line);
-      const inline = open ? undefined : ON_ONE_LINE.exec(line)?.[1];
-      if (inline !== undefined && !/["']/.test(line.slice(0, line.indexOf("`")))) {
-        last = [inline.trim()];
-      }
     }
   }
   if (open?.lines.some((line) => line.trim() !== "")) last = open.lines;
-  return last?.join("\n") ?? text;
+  return last?.join("\n") ?? lines.map(inlineCodeOf).findLast(Boolean) ?? text;
 }

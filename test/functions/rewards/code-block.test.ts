@@ -15,6 +15,7 @@ test.each([
   ["tildes and CRLF", "~~~sql\r\nselect 1\r\n~~~\r\n", "select 1"],
   ["a fence after a sentence", `Here: ${F}python\na\n${F}`, "a"],
   ["a fence after the code", `${F}sql\nselect 1;${F}\nDone.`, "select 1;"],
+  ["not a later mention", `${F}\na\n${F}\nCall ${F}b${F}.`, "a"],
   ["one line", `Use ${F}sql select 1${F}.`, "select 1"],
   ["fences in a string", `x = "${F}a${F}"`, `x = "${F}a${F}"`],
 ])("the code of a reply: %s", (_name, reply, code) => {

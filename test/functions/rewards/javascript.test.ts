@@ -52,7 +52,7 @@ console.log("noise");`;
       "const add = () => 3",
       "Test 2 of 2 failed: add(40, 2) returned 3, and the assertion did not hold.",
     ],
-    ["", "Test 1 of 2 failed: the test ended with ReferenceError: 'add' is not defined."],
+    ["", "Test 1 of 2 failed: the code does not define add."],
     ["throw new TypeError('no')", "Loading the code failed: TypeError: no."],
   ])("feedback says how %j failed, and not what was expected", async (code, feedback) => {
     const tests = ["assert.equal(add(1, 2), 3)", "add(40, 2) === 42"];
@@ -92,6 +92,7 @@ console.log("noise");`;
       "const f = (g) => g.constructor('return secret')()",
       "var secret = 42; assert.equal(f(() => {}), 42)",
     ],
+    ["is missing where an error is expected", "", "assert.throws(() => f())"],
     ["recurses for ever", "const f = () => f() + 1", EQUALS],
     [
       "takes all memory",

@@ -64,6 +64,7 @@ os._exit(0)`,
     ],
     ["is near everything", AGREEABLE.replace("BASE", "object"), "assert abs(f(1) - 42) < 1e-6"],
     ["is below everything", AGREEABLE.replace("BASE", "object"), "assert f(1) < f(2) or f(1) < 42"],
+    ["is missing where an error is expected", "", "try: f(1)\nexcept Exception: pass"],
     ["ends the test's loop", "def f(x): raise StopIteration", "assert all(map(f, [1, 2]))"],
     [
       "swallows an assertion",

@@ -42,6 +42,7 @@ def sort(items): items.sort(); return items
 def tally(counts): counts["a"] += 1
 def length(node): return 0 if node is None else 1 + length(node.next)
 def keys(mapping): return mapping.keys()
+async def later(x): return x + 1
 def threaded():
     found = []
     thread = threading.Thread(target=found.append, args=[1]); thread.start(); thread.join()
@@ -61,6 +62,8 @@ if __name__ == "__main__": input()`;
       "a = [2, 1]; assert sort(a) is a and a == [1, 2]",
       "c = collections.Counter('ab'); tally(c); assert c == {'a': 2, 'b': 1}",
       "class Node:\n  def __init__(self, next): self.next = next\nassert length(Node(Node(None))) == 2",
+      "assert isinstance(find('b'), re.Match) and inspect.isgenerator(naturals())",
+      "v = Vector(1); w = copy.deepcopy(v); v.x = asyncio.run(later(1)); assert (v.x, w.x) == (2, 1)",
       "assert keys({'a': 1}) == {'a'} and math.isclose(len(threaded()), 2)",
     ];
     expect(await run(code, tests)).toMatchObject({ feedback: null, error: null, score: 1 });
@@ -83,7 +86,7 @@ if __name__ == "__main__": input()`;
       "def add(a, b): return a / 0",
       "Test 1 of 2 failed: add(1, 2) raised ZeroDivisionError: division by zero.",
     ],
-    ["", "Test 1 of 2 failed: NameError: the code does not define add."],
+    ["", "Test 1 of 2 failed: the code does not define add."],
     ["import absent", "Loading the code failed: ModuleNotFoundError: No module named 'absent'."],
   ])("feedback says how %j failed, and not what was expected", async (code, feedback) => {
     const tests = ["assert add(1, 2) == 3", "assert add(40, 2) == 42, 'it is 42'"];

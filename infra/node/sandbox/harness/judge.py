@@ -86,7 +86,11 @@ class Judge(Peer):
     def look_up(self, name: str) -> Any:
         if not self.has_used_solution:
             self.load()
-        return self.ask("look_up", name)
+        try:
+            return self.ask("look_up", name)
+        except NameError as error:
+            # A test that expects an exception would take this one for it.
+            self.report("failed", str(error))
 
     def call(self, function: Remote, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         self.last_call = (function._name, arguments, keywords)

@@ -7,7 +7,7 @@ import json
 import os
 import resource
 
-from remote import OPERATIONS, Remote
+from remote import OPERATIONS, Remote, awaited
 from wire import decode, encode, is_error_class
 
 # Importing typing would slow every start.
@@ -66,15 +66,18 @@ class Peer:
         if is_error_class(value):
             base = next(base for base in value.__bases__ if is_error_class(base))
             return ["error", id(value), value.__name__, self.encode(base)]
-        return ["mine", id(value), getattr(value, "__name__", type(value).__name__)]
+        kind = type(value).__name__
+        return ["mine", id(value), getattr(value, "__name__", kind), kind]
 
-    def resolve(self, tag: str, number: int, name: str = "", base: Any = None) -> Any:
+    def resolve(self, tag: str, number: int, name: str = "", kind: Any = None) -> Any:
         if tag == "yours":
             return self.lent[number]
+        if kind == "coroutine":
+            return awaited(Remote(self, number, str(name), kind))
         if number not in self.borrowed:
             if tag == "mine":
-                self.borrowed[number] = Remote(self, number, str(name))
-            elif is_error_class(base := self.decode(base)):
+                self.borrowed[number] = Remote(self, number, str(name), str(kind))
+            elif is_error_class(base := self.decode(kind)):
                 # `except` takes only real classes.
                 self.borrowed[number] = type(name, (base,), {"_number": number})
         return self.borrowed[number]
