@@ -160,7 +160,9 @@ class Comparison {
       const [first, second] = [a, b].map(({ name }) => name.replace(/_.*/, ""));
       const areOthers =
         [a, b].every(({ relation }) => relation) && !/\(|\p{L}{3}/u.test(`${a.name} ${b.name}`);
-      if ((first === second || !areOthers) && this.same(a.value, b.value)) return true;
+      const areTuplesOfNames = a.name.startsWith("(") && b.name.startsWith("(");
+      if ((first === second || !(areOthers || areTuplesOfNames)) && this.same(a.value, b.value))
+        return true;
       return a.relation !== null && b.relation !== null && sameRelations(a.relation, b.relation);
     }
     const [named, other] = a.type === "named" ? [a, b] : [b, a];

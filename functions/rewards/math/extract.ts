@@ -5,11 +5,16 @@ import { closingBraceOf } from "./brackets.ts";
 import { MAX_ANSWER_CHARACTERS } from "./budget.ts";
 import {
   ALTERNATIVE,
-  answersInSentence,
-  answersInStatement,
+  ANNOUNCEMENT,
+  CORRECTION,
+  DISOWNING_A_BOX,
+  INFERENCE,
+  LINE_MARK,
+  REMARK,
   ROUNDING,
-  sentencesOf,
-} from "./prose.ts";
+} from "./cues.ts";
+import { answersInSentence, answersInStatement } from "./prose.ts";
+import { sentencesOf } from "./spans.ts";
 
 const MAX_SEARCHED_CHARACTERS = 16_000;
 const MAX_BOXES = 32;
@@ -20,25 +25,15 @@ const MAX_UNMARKED_WORDS = 4;
 
 const BOX = /\\(?:boxed|fbox|framebox)(?![a-z]) ?/g;
 const ANSWER_TAG = /<answer>((?:(?!<answer>).)*?)<\/answer>/gs;
-const ANNOUNCEMENT =
-  /\banswers?(?<!(?:check|verify|confirm|test|substitut|plug)\w* (?:in )?\w+ answers?)(?: (?:to|for) [^\n.:]{1,60}?)?\** ?(?:(?:is|are|(?:would|should|must|will|could|might|may) be)\b ?:?|[:=]|(?<=(?:^[#* ]*|final )answer\**) ?$)|"(?:final_)?answer" ?:|答案[是为:：]+/gim;
-/** Not the heading "#### Step 1", nor the first of the choices "A: …", "B: …". */
-const LINE_MARK = /(?<!#)####(?= ?[-$\d.,]+ ?$|[^#\n][^\n]{0,2000}(?!.|\n))|^A:(?![^\n]*\nB:)/gm;
+/** GSM8K's calculator notes, a model's special tokens, and HTML emphasis. */
+const CLUTTER = /<<[^<>\n]{0,200}>>|<\|\w{1,30}\|>|<\/?(?:b|i|em|strong|p)>/g;
 const JSON_VALUE = /(?<=^")[^"]*|^[-\d.]+|^\[[^\]]*\]/;
-/** "The answer is correct" gives none. */
-const REMARK =
-  /^(?:(?:in)?correct|right|wrong|consistent|reasonable|verified|unique|as follows|the same)\b/i;
-/** But "x cannot be \boxed{3}" may well answer its question. */
-const DENIAL = /(?:answer is(?: not|n['’]t)|, (?:and |but )?not|instead of)[\s*$\\([]*$/i;
+/** After an answer and perhaps its unit: ", but it might be 15" */
 const OFFER = new RegExp(
-  `^( [a-z]+)??[\\s.,;(]*(?:(?:but|though|although|however|it|this),? )*(${ALTERNATIVE.source}.*)`,
+  `^( [a-z]+)??[\\s.,;(]*(?:(?:but|though|although|however|it|this),? )*((?:${ALTERNATIVE.source}).*)`,
   "i",
 );
-const LONE_NUMBER = /^\W*\d[\d.]*\W*$/;
-const CORRECTION =
-  /\b(?:wait|actually|correct(?:ed|ion|ing)|mistake|error|wrong|incorrect|forgot|oops|instead|sorry|re-?(?:check|comput|calculat|do)\w*)\b/i;
-const INFERENCE =
-  /\b(?:so|thus|therefore|hence|then|giv(?:es|ing)|means|get)\b|\\(?:Rightarrow|implies)/i;
+const LONE_NUMBER = /^\W{0,4}\d[\d.]{0,40}\W{0,4}$/;
 /** Words that say nothing between two answers. */
 const FILLER = /\\[a-z]+|\b(?:the|final|answer|is|and|also|[a-z])\b|[^a-z]/gi;
 
@@ -59,7 +54,7 @@ function boxesIn(text: string): Mark[] {
     // A box that was cut off still replaces those before it.
     if (closing === -1) return [...boxes, { start, end: text.length, answers: [] }];
     const content = isBraced ? text.slice(opening + 1, closing) : bare;
-    const isDenied = DENIAL.test(text.slice(Math.max(0, start - 30), start));
+    const isDenied = DISOWNING_A_BOX.test(text.slice(Math.max(0, start - 30), start));
     // An empty box repeats the prompt's instruction.
     if (content.trim() === "" || (isDenied && boxes.length > 0)) continue;
     boxes.push({ start, end: closing + 1, answers: isDenied ? [] : [content] });
@@ -121,7 +116,7 @@ function unmarkedAnswers(text: string): string[] {
     const isBeside = isListed || sentence.search(ALTERNATIVE) === 0;
     return [...((isBeside && answersInSentence(previous)) || []), ...answers];
   }
-  const words = sentences[0]?.replace(/^.*? (?:is|are) /, "") ?? "";
+  const words = sentences[0]?.replace(/^.*? (?:is|are|will be) /, "") ?? "";
   const isAnswer = words.split(" ").length <= MAX_UNMARKED_WORDS && !/\bI\b.|n['’]t\b/.test(words);
   return isAnswer ? answersInStatement(words) : [];
 }
@@ -143,8 +138,8 @@ export function extractAnswers(reply: string, extract: MathReward["extract"]): s
   const text = withoutReasoning(reply)
     .trimEnd()
     .slice(-MAX_SEARCHED_CHARACTERS)
-    .replace(/<<[^<>\n]{0,200}>>/g, "")
-    .replace(/\s+/g, (space) => (space.includes("\n") ? "\n" : " "));
+    .replace(CLUTTER, "")
+    .replace(/\s{2,}|[^\S \n]/g, (space) => (space.includes("\n") ? "\n" : " "));
   const tags = extract === "boxed" ? [] : [...text.matchAll(ANSWER_TAG)].slice(-MAX_STATEMENTS);
   if (tags.length > 0) {
     const marks = tags.map(({ 0: whole, 1: content = "", index: start }) => {

@@ -2,7 +2,7 @@
 import { closingBraceOf } from "./brackets.ts";
 import { MATH_WORDS } from "./expression.ts";
 
-/** White space that was written on purpose, as before a unit. It tells 5\text{m} from 5m. */
+/** The white space before text, such as a unit. It tells 5\text{m} from 5m. */
 export const TEXT_SPACE = "\u00a0";
 
 const GREEK =
@@ -12,9 +12,9 @@ const GREEK =
 /** What each group of LaTeX commands becomes. */
 const SPELLINGS: [commands: string, spelling: string][] = [
   ["left right big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr middle", ""],
-  ["displaystyle textstyle rm bf it limits", ""],
+  ["displaystyle textstyle rm bf it limits large Large LARGE huge Huge small therefore", ""],
   ["quad qquad space", TEXT_SPACE],
-  ["dfrac tfrac cfrac", " frac "],
+  ["dfrac tfrac cfrac nicefrac sfrac", " frac "],
   ["dbinom tbinom", " binom "],
   ["cdot times ast", "*"],
   ["div", "/"],
@@ -28,6 +28,7 @@ const SPELLINGS: [commands: string, spelling: string][] = [
   ["approx", "≈"],
   ["in", "∈"],
   ["cup", "∪"],
+  ["cap", "∩"],
   ["setminus backslash", "∖"],
   ["infty", "∞"],
   ["emptyset varnothing", "∅"],
@@ -108,6 +109,7 @@ const FROM_UNICODE: Rewrite[] = [
 
 const FROM_MARKUP: Rewrite[] = [
   [/\s+/g, " "],
+  // Python's powers, as opposed to Markdown's bold.
   [/^([^*]*[\w)}])\*\*(?=[\w(-][^*]*$)/, "$1^"],
   [/(?<=[\w)])\*\*(?=-?\d|\()/g, "^"],
   [/\*\*|__|`/g, ""],
@@ -117,6 +119,7 @@ const FROM_MARKUP: Rewrite[] = [
   // A row of a matrix ends in two backslashes, which must not be taken for the start of a command.
   [/\\\\(?:\[\d+\w\w\])?/g, ";"],
   [/\\[()[\]]|\\(?:left|right)\.|\\(?:phantom|hspace|(?:text)?color) ?\{[^{}]*\}/g, ""],
+  // A dollar sign is money if it is escaped or alone. In pairs it delimits a formula.
   [/\\\$|\$(?=[\d.][^$]*$)(?<=^[^$]*\$)/g, "¤"],
   [/\$/g, ""],
   [/\\mathbb ?\{? ?R ?\}|\\mathbb R|\\R\b/g, "ℝ"],
@@ -127,15 +130,17 @@ const FROM_LATEX: Rewrite[] = [
     /^\s?\\begin\{(cases|aligned|align\*?)\}(.*)\\end\{\1\}/,
     (_, __, rows) => rows.replace(/[,.]?\s?;\s?&\s?=/g, "=").replace(/&|,\s?(?=;)/g, ""),
   ],
+  // A matrix becomes [⊞ a & b ; c & d].
   [/\\begin\{(?:[pbB]|small)?matrix\}|\\begin\{array\}(?: ?\{[lcr| ]*\})?/g, "[⊞"],
   [/;?\s*\\end\{(?:(?:[pbB]|small)?matrix|array)\}/g, "]"],
   [/\\dot ?\{?(\d)\}?(?:(\d*)\\dot ?\{?(\d)\}?)?|\\bar ?\{(\d+)\}/g, "\\overline{$1$2$3$4}"],
   [/\{([^{}]+)\\choose([^{}]+)\}/g, "\\binom{$1}{$2}"],
   [/\{([^{}]+)\\over\b([^{}]+)\}|^([^{}]+)\\over\b([^{}]+)$/g, "\\frac{$1$3}{$2$4}"],
+  // Before three digits these separate thousands. Otherwise {,} is a decimal comma.
   [/(?<=\d)(?:\{,\}|,\\!\s?|\\[,; ]|~)(?=\d{3}(?!\d))/g, ""],
   [/(?<=\d)\{,\}(?=\d)/g, "."],
   [/\\!/g, ""],
-  [/\\[,;: ]|~/g, TEXT_SPACE],
+  [/\\[,;: ]|~/g, " "],
   [/\\([a-zA-Z]+)/g, (command, name) => COMMANDS.get(name) ?? command],
   [/\\([{}%&#_|])/g, "$1"],
   [/\s+/g, (space) => (space.includes(TEXT_SPACE) ? TEXT_SPACE : " ")],
@@ -148,13 +153,24 @@ const FROM_PLAIN: Rewrite[] = [
   [/>=/g, "≥"],
   [/(?<=\s)!=/g, "≠"],
   [/\+\/-/g, "±"],
+  [/\ba(sin|cos|tan)\b/g, "arc$1"],
+  [/\blog(\d+)\(/g, "log_{$1}("],
+  [/μ\s(?=[msgL]\b)/g, "μ"],
+  [/^\s?US\s?¤/, "¤"],
+  [/^\s?Rs\.?\s?(?=\d)/, "₹"],
+  [/^(\d+)°\s?(\d+)['′]$/, "($1+$2/60)°"],
+  [/^\((\w+)\)(?=_)/, "$1"],
+  [/^\[([A-J])\]$/, "($1)"],
+  [/(?<=\d)\s?&(?<!⊞.*)/g, ","],
   [/\b(?:infinity|inf|oo)\b/gi, "∞"],
   [/(?<=[)\]}])\s?U\s?(?=[([{])/g, "∪"],
   [/(?<=\d) x (?=\d)|(?<=\d)x(?=10\^)/g, "*"],
   [/(?<![\d.]\s?)\d{1,3}(?: \d{3})+(?![\d/])/g, (digits) => digits.replaceAll(" ", "")],
-  [/(\.\d*?)(\d{1,6}?)\2{1,}\s?\.\.\./g, "$1\\overline{$2}"],
+  // 0.1666... repeats.
+  [/(?=\.\d{2,40}\s?\.\.\.)(\.\d*?)(\d{1,6}?)\2+\s?\.\.\./g, "$1\\overline{$2}"],
   [/^\s?<([^<>]+,[^<>]+)>\s?$/, "⟨$1⟩"],
   [/[\s.,;]+$/, ""],
+  // The French interval ]0, 1]
   [
     /^\s?[[\]][^[\]]+[,;][^[\]]+[[\]]$/,
     (french) => french.replace(/^\s?\]/, "(").replace(/\[$/, ")"),
@@ -167,10 +183,12 @@ const FROM_PLAIN: Rewrite[] = [
   ],
   [/^\s?(?:about|approximately|exactly)\s(?=[-\d¤])/i, ""],
   [/(?<=[\d}])\s\((?!.*\b(?:not|or|maybe|\w+ion)\b)[a-z]{4}[a-z\s.]{0,40}\)$/, ""],
+  // x = 1 \quad y = 2
   [/(?<=\d)\u00a0(?=\p{L}\s?=)/gu, ", "],
 ];
 
 export function normalize(answer: string): string {
+  if (/^-?\d+$/.test(answer)) return answer;
   const latex = unwrapped(rewritten(rewritten(answer, FROM_UNICODE), FROM_MARKUP));
   return rewritten(rewritten(latex, FROM_LATEX), FROM_PLAIN).trim();
 }

@@ -163,6 +163,8 @@ export const FUNCTIONS = {
   arccos: ofReal(Math.acos),
   arctan: ofReal(Math.atan),
   arccot: ofReal((x) => Math.PI / 2 - Math.atan(x)),
+  arcsec: ofReal((x) => Math.acos(1 / x)),
+  arccsc: ofReal((x) => Math.asin(1 / x)),
   sinh: ofReal(Math.sinh),
   cosh: ofReal(Math.cosh),
   tanh: ofReal(Math.tanh),

@@ -4,13 +4,14 @@ import { enclosureOf, splitOutside } from "./brackets.ts";
 import { attempt, type Budget, MAX_ANSWER_CHARACTERS, MAX_DEPTH, Unreadable } from "./budget.ts";
 import { areEqual } from "./equal.ts";
 import { constantOf } from "./evaluate.ts";
-import { MATH_WORDS } from "./expression.ts";
+import { isWord, MATH_WORDS } from "./expression.ts";
 import { normalize } from "./normalize.ts";
 import {
   asRegion,
   complement,
   HIGHEST,
   intersection,
+  intersectionOf,
   intervalOf,
   isBound,
   isOrdered,
@@ -20,37 +21,39 @@ import {
   unionOf,
 } from "./region.ts";
 import { readScalar } from "./scalar.ts";
+import { signChoicesOf, spellingsOf } from "./spellings.ts";
 import { EVERY_REAL, NOTHING, plainText, withNumbersInDigits } from "./words.ts";
 
 const SEPARATOR = /[,;]\s?(?:(?:and|or)\b)?|\b(?:and|or)\b/g;
 const VARIABLE = /^[a-zA-Zα-ω](?:_(?:\w+|\{\w+\}))?$/;
-const SIMPLE_NAME =
-  /^(?:\\(?:angle|triangle|overline)\s?)?(?:\{?\p{L}[\p{L}\s']*\}?)(?:_(?:\w+|\{[^{}]*\}))?(?:\^\{-1\})?(?:\([^()]*\))?$/u;
-const COMPOUND_NAME =
-  /^(?:\(\p{L}(?:,\s?\p{L})+\)|\p{L}(?:\s?[-+*/]\s?\p{L})+|frac\s?\{\p{L}+\}\{\p{L}+\}|\|\p{L}+\|)$/u;
+/** What may stand before "=" only to say what the value is of. */
+const NAMES = [
+  // x, a_{10}, f^{-1}(x), \angle ABC, total cost
+  /^(?:m?\\(?:angle|triangle|overline)\s?)?\{?\p{L}[\p{L}\s']*\}?(?:_(?:\w+|\{[^{}]*\}))?(?:\^\{-1\})?(?:\([^()]*\))?$/u,
+  // m + n, dy/dx
+  /^\p{L}(?:\s?[-+*/]\s?\p{L})+$|^frac\s?\{\p{L}+\}\{\p{L}+\}$/u,
+  // (x, y), |AB|, [ABC], E[X]
+  /^\(\p{L}(?:,\s?\p{L})+\)$|^\|\p{L}+\|$|^(?:\\mathbb\{E\}|E)?\[\p{L}+\]$/u,
+  /^\\(?:max|min|lim|det|gcd|deg|sum|prod|int|Pr)(?![a-z])/,
+];
 const CHOICE =
   /^(?:(?:[Oo]ption|[Cc]hoice)\s)?(?:\(([A-Ja-j])\)|([A-J])(?:$|[).:](?=\s|$)|\s(?=\(.*\)$)))[.:]?\s?(.*)$/;
 const ANOTHER_CHOICE = /(?<![\w'°])[A-J](?![\w']|\s[a-z]{3})|\([a-j]\)|^[-+*/^=,]\s|^[+*/^=,]/;
+const SEVERAL_VALUES = /^\p{L}\s?=[^=]+(?:,|\band)\s?\p{L}\s?=/u;
 const POINT_NAME = /^[A-Z]\s?(?=\([^()]+,[^()]+\)$)/;
 const TRANSPOSE = /\^(?:T|\{T\}|\{?\\top\}?)$/;
 const SCALED_MATRIX = /^([^[(⊞]+?)[\s*]*\[⊞([^⊞]*)\]$/;
-const MAX_SIGNS = 3;
 
 function withoutSpaces(text: string): string {
   return text.replace(/[\s{}]/g, "");
 }
 
-/** Each ± is chosen on its own, unless a ∓ ties them together. */
-function signChoicesOf(text: string): string[] {
-  const signs = text.match(/[±∓]/g)?.length ?? 0;
-  if (signs === 0) return [text];
-  if (signs > MAX_SIGNS) throw new Unreadable();
-  if (text.includes("∓")) {
-    return ["+-", "-+"].map((pair) =>
-      text.replace(/[±∓]/g, (sign) => pair.charAt(+(sign === "∓"))),
-    );
-  }
-  return ["+", "-"].flatMap((sign) => signChoicesOf(text.replace("±", sign)));
+/** Read as products, "east" would equal "seat", and the order "BCA" would equal "ABC". */
+function isAllWords(text: string): boolean {
+  if (!/^(?:[a-z]{2}|an?\s[a-z]{3})[a-z\s-]*$/i.test(text)) return false;
+  const words = text.split(/[\s-]/);
+  if (words.some((word) => MATH_WORDS.includes(word))) return false;
+  return text.includes("-") ? words.some(isWord) : !/^(?:[a-c]{2,3}|[x-z]{2,3})$/.test(text);
 }
 
 class Reader {
@@ -82,18 +85,25 @@ class Reader {
   }
 
   #list(text: string): Answer {
-    const { parts, separators } = splitOutside(text, SEPARATOR);
+    // x = 1, y = 2 or x = 2, y = 1
+    const solutions = splitOutside(text, /;|\bor\b/g).parts;
+    if (solutions.length > 1 && solutions.every((part) => SEVERAL_VALUES.test(part))) {
+      const items = solutions.map((part) => this.#list(part.replace(/,$/, "")));
+      return { type: "list", isSet: false, items };
+    }
+    const { parts, separators } = splitOutside(withNumbersInDigits(text), SEPARATOR);
     const items = this.#items(parts);
     const [first] = items;
     if (first && items.length === 1) return first;
+    // 1/2 or 0.5
+    const isRestated = first && separators.join() === "or" && items.length === 2;
+    if (isRestated && areEqual(first, items[1] as Answer, 0, this.#budget)) return first;
     const list: Answer = { type: "list", isSet: false, items };
     if (!items.some(({ type }) => type === "region")) return list;
     this.#budget.spend(items.length ** 2);
     // "x > 1, x ≠ 3" means both. "x < 1, x > 3" cannot, so it means either.
-    const regions = items.map(asRegion).filter((region) => region !== null);
-    const mayMeanBoth = regions.length === items.length && !separators.join().includes("or");
-    const both = mayMeanBoth ? attempt(() => intersection(regions.map((r) => r.intervals))) : null;
-    return (both?.length ? regionOf(regions, both) : unionOf(items)) ?? list;
+    const both = separators.join().includes("or") ? null : attempt(() => intersectionOf(items));
+    return (both?.intervals.length ? both : unionOf(items)) ?? list;
   }
 
   #one(text: string): Answer {
@@ -114,12 +124,7 @@ class Reader {
     if (EVERY_REAL.test(written)) return { type: "region", variable: null, intervals: [REAL_LINE] };
     const text = withNumbersInDigits(written);
     if (/^[+-]?\s?∞$/.test(text)) return text.startsWith("-") ? LOWEST : HIGHEST;
-    // Read as products, "east" would equal "seat", and the order "BCA" would equal "ABC".
-    const isWords =
-      /^[a-z]{2}[a-z\s]*$|^an?\s[a-z]{3}/i.test(text) &&
-      !/^(?:[a-c]{2,3}|[x-z]{2,3})$/.test(text) &&
-      !text.split(/\s/).some((word) => MATH_WORDS.includes(word));
-    const scalar = isWords ? null : readScalar(text, this.#budget);
+    const scalar = isAllWords(text) ? null : readScalar(text, this.#budget);
     return scalar ?? { type: "text", text: plainText(written) };
   }
 
@@ -136,7 +141,11 @@ class Reader {
     const enclosure = enclosureOf(text.replace(POINT_NAME, "").replace(TRANSPOSE, ""));
     if (enclosure === null) return null;
     const { brackets, inner } = enclosure;
-    if (inner.startsWith("⊞")) return text.endsWith("]") ? this.#matrix(inner.slice(1)) : null;
+    if (inner.startsWith("⊞")) {
+      const isTransposedRow = TRANSPOSE.test(text) && !inner.includes(";");
+      if (isTransposedRow) return this.#matrix(inner.slice(1).replaceAll("&", ";"));
+      return TRANSPOSE.test(text) ? null : this.#matrix(inner.slice(1));
+    }
     if (inner.startsWith("[⊞") && enclosureOf(inner)) return this.#one(inner);
     if (brackets === "{}") return this.#set(inner);
     const { parts } = splitOutside(inner, /[,;]/g);
@@ -171,6 +180,8 @@ class Reader {
   #setOperation(text: string): Region | null {
     const { parts: united } = splitOutside(text, /∪/g);
     if (united.length > 1) return unionOf(united.map((part) => this.#one(part)));
+    const { parts: met } = splitOutside(text, /∩/g);
+    if (met.length > 1) return intersectionOf(met.map((part) => this.#one(part)));
     const { parts } = splitOutside(text, /∖|\bexcept\b|(?<=ℝ\s?)[-\\]/g);
     if (parts.length !== 2) return null;
     const [whole, removed] = parts.map((part) => asRegion(this.#list(part)));
@@ -184,7 +195,7 @@ class Reader {
     const operators = separators.join("");
     if (operators === "") return null;
     if (/^[=≈]+$/.test(operators)) return this.#equalities(parts, separators);
-    if (operators === "∈" && VARIABLE.test(left)) {
+    if (operators === "∈" && NAMES.some((name) => name.test(left))) {
       const value = this.#one(right);
       const region = value.type === "list" ? null : asRegion(value);
       return region ? { ...region, variable: left } : value;
@@ -199,7 +210,7 @@ class Reader {
   #equalities(sides: string[], operators: string[]): Answer | null {
     const [first = "", second = ""] = sides;
     if (first === "") return sides.length === 2 ? this.#one(second) : null;
-    const isName = SIMPLE_NAME.test(first) || COMPOUND_NAME.test(first);
+    const isName = NAMES.some((name) => name.test(first));
     if (!isName && sides.length === 2 && VARIABLE.test(second) && !/\p{L}/u.test(first)) {
       return this.#equalities([second, first], operators);
     }
@@ -245,31 +256,14 @@ class Reader {
   }
 }
 
-const THOUSANDS = /(?<![\d.]|\d,)[1-9]\d{0,2}(?:,\d{3})+(?!\d|,\d)/g;
-
-/** Where notation has two meanings, such as 30,150, there is a spelling for each. */
-function spellingsOf(text: string): string[] {
-  const joined = text.replace(THOUSANDS, (digits, index: number) => {
-    const around = text.charAt(index - 1) + text.charAt(index + digits.length);
-    const isWholeOfBrackets = /[([⟨][)\]⟩]/.test(around);
-    return isWholeOfBrackets && !digits.includes(",0") ? digits : digits.replaceAll(",", "");
-  });
-  const spellings = [
-    joined,
-    /,0|[¤€£¥₹]/.test(text) ? joined : text,
-    joined.replace(/\blog\b/g, "ln"),
-    joined.replace(/(?<=\d)e(?=[+-]\d(?!\d))/g, " e "),
-    joined.replace(/(?<=[\d}])\s(?=[a-zA-Z](?:\^\S+)?$)/, "*"),
-    joined.replace(/^[a-z]{2,3}$/, (word) => (/[aeiou]./.test(word) ? word : [...word].join("*"))),
-  ];
-  return [...new Set(spellings)];
-}
-
 /** What an answer may mean, likeliest first. None if it is empty or too long. */
 export function readAnswer(written: string, budget: Budget): Answer[] {
   if (written.length > MAX_ANSWER_CHARACTERS) return [];
   const text = normalize(written);
   if (text === "") return [];
+  // Most answers are integers, which have no structure to look for.
+  const integer = /^-?\d+$/.test(text) ? readScalar(text, budget) : null;
+  if (integer) return [integer];
   return spellingsOf(text).map(
     (spelling) =>
       attempt(() => new Reader(budget).whole(spelling)) ?? { type: "text", text: plainText(text) },

@@ -37,7 +37,7 @@ function hasOrderedEnds({ low, high }: Interval): boolean {
 }
 
 /** Sorted, with those that touch joined, where the ends are numbers. */
-export function union(intervals: Interval[]): Interval[] {
+function union(intervals: Interval[]): Interval[] {
   if (!intervals.every(hasOrderedEnds) || intervals.some(isEmpty)) return intervals;
   const sorted = intervals.toSorted(
     (a, b) => order(a.low, b.low) || Number(b.hasLow) - Number(a.hasLow),
@@ -84,6 +84,12 @@ export function unionOf(answers: Answer[]): Region | null {
   if (!parts.every((part) => part !== null)) return null;
   const intervals = parts.flatMap((part) => part.intervals);
   return regionOf(parts, intervals);
+}
+
+export function intersectionOf(answers: Answer[]): Region | null {
+  const parts = answers.map(asRegion);
+  if (!parts.every((part) => part !== null)) return null;
+  return regionOf(parts, intersection(parts.map((part) => part.intervals)));
 }
 
 export function intervalOf(brackets: string, [low, high, ...rest]: Answer[]): Region | null {

@@ -9,7 +9,7 @@ const CURRENCY = /[¤€£¥₹]/;
 const IN_A_BASE = /^(-?[\d.]+)\s?(?:_\s?\{?\(?(\d+)\)?\}?|\(?base\s(\d+)\)?)$/;
 const PLAIN_NUMBER = /^-?\d+(?:\.\d+)?$/;
 const TWO_MEASURES = /^(\d+\s?[a-z]+)\s(\d+\s?[a-z]+)$/;
-const ORDINAL = /^(\d+)(?:\^\{)?\s?(?:st|nd|rd|th)\}?$/;
+const ORDINAL = /^(\d+)(?:\^\{)?\s?(?:st|nd|rd|th)\b\}?/;
 
 function scalarOf(text: string, unit: Unit | null, budget: Budget): Scalar | null {
   return attempt(() => {
@@ -43,9 +43,9 @@ export function readScalar(written: string, budget: Budget): Scalar | null {
   const symbol = /[¤€£¥₹]\s?-?[\d.f]/.test(written) ? CURRENCY.exec(written)?.[0] : undefined;
   const currency = symbol === undefined ? null : parseUnit(symbol, true);
   const text = (symbol ? written.replaceAll(symbol, "") : written).replace(ORDINAL, "$1").trim();
-  for (const { amount, unit } of unitSplitsOf(text)) {
+  for (const { amount, unit, isSurelyUnit } of unitSplitsOf(text)) {
     const scalar = scalarOf(amount, currency ?? unit, budget);
-    if (scalar && constantOf(scalar.values)) return scalar;
+    if (scalar && (isSurelyUnit || constantOf(scalar.values))) return scalar;
   }
   return sumOfMeasures(text, budget) ?? scalarOf(text, currency, budget);
 }

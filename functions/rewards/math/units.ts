@@ -2,6 +2,7 @@ import { isWord, MATH_WORDS } from "./expression.ts";
 import { TEXT_SPACE } from "./normalize.ts";
 import { decimal, divide, fraction, multiply, type Numeric, ONE, PI } from "./numeric.ts";
 import { OPERATIONS } from "./operations.ts";
+import { NUMBER_WORD } from "./words.ts";
 
 export interface Unit {
   measure: {
@@ -21,6 +22,7 @@ const MEASURES: Record<string, Record<string, string>> = {
     "km kilometer kilometre": "1000",
     "cm centimeter centimetre": "0.01",
     "mm millimeter millimetre": "0.001",
+    "μm micrometer micron": "0.000001",
     "nm nanometer": "0.000000001",
     "in inch inches": "0.0254",
     "ft foot feet": "0.3048",
@@ -82,7 +84,7 @@ for (const name of ["°", "deg", "degree"]) {
 
 /** After a number, these change what it says, so they cannot be dropped as a label is. */
 const NOT_A_LABEL =
-  /^(?:or|and|not|no|maybe|perhaps|possibly|probably|either|plus|minus|than|least|most|squared|cubed|factorial|root|power|half|halves|(?:third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|hundredth|thousandth)s?|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|(?:hundred|thousand|[a-z]+illion)s?|wrong|incorrect|is)$/i;
+  /^(?:or|and|not|no|maybe|perhaps|possibly|probably|either|plus|minus|than|least|most|squared|cubed|factorial|root|power|wrong|incorrect|is)$/i;
 
 const WORD = /(?:°\s?[CF]\b|[°%¢¤€£¥₹]|\p{L}[\p{L}'.-]*)/u.source;
 const POWER = /\^(?:\{(-?\d)\}|(-?\d))/.source;
@@ -128,7 +130,11 @@ export function parseUnit(words: string, isText: boolean): Unit | null {
     } else if (word !== "") {
       const isProse = isText || position > 0 || /^[ap]m$|^\p{Lo}/iu.test(word) || isWord(word);
       const isSymbol = /^[a-zα-ω]$/i.test(word) || MATH_WORDS.includes(word);
-      if (!isProse || isSymbol || word.split("-").some((part) => NOT_A_LABEL.test(part)))
+      if (
+        !isProse ||
+        isSymbol ||
+        word.split("-").some((part) => NOT_A_LABEL.test(part) || NUMBER_WORD.test(part))
+      )
         return null;
       labels.push(word.toLowerCase().replace(/(?<=..)e?s$|(?<=..)e$/, ""));
     }
@@ -138,7 +144,9 @@ export function parseUnit(words: string, isText: boolean): Unit | null {
 }
 
 /** The ways to cut a unit off the end of `text`, longest unit first. */
-export function* unitSplitsOf(text: string): Generator<{ amount: string; unit: Unit }> {
+export function* unitSplitsOf(
+  text: string,
+): Generator<{ amount: string; unit: Unit; isSurelyUnit: boolean }> {
   const starts = text.matchAll(/(?<=[\d\s)}π!])[\p{L}°%¢¤€£]|(?<=\d)\/(?=\s?\p{L}{2})/gu);
   for (const { index } of starts) {
     if (text.length - index > MAX_UNIT_CHARACTERS) continue;
@@ -150,13 +158,10 @@ export function* unitSplitsOf(text: string): Generator<{ amount: string; unit: U
     // In sin 30°, the degrees belong to the angle.
     if (words.startsWith("°") && /sin|cos|tan|cot|sec|csc/.test(amount)) continue;
     if (words.startsWith("%") && amount.includes("%")) continue;
+    // 2axe is a product, although 2 axe may be a count.
+    const isAttached = /\d$/.test(amount) && /^[a-z]{3}\b/.test(words);
     const unit = parseUnit(words, isText);
-    if (
-      unit === null ||
-      (unit.labels.length > 0 && /\d$/.test(amount) && /^[a-z]{3}\b/.test(words))
-    ) {
-      continue;
-    }
-    yield { amount: amount.trim(), unit };
+    if (unit === null || (unit.labels.length > 0 && isAttached)) continue;
+    yield { amount: amount.trim(), unit, isSurelyUnit: isText && !isLoneLetter };
   }
 }

@@ -3,25 +3,69 @@ const SMALL = (
   "fifteen sixteen seventeen eighteen nineteen"
 ).split(" ");
 const TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split(" ");
-const SCALES = { hundred: 2, thousand: 3, million: 6, billion: 9, trillion: 12 };
+const PARTS = "half third fourth fifth sixth seventh eighth ninth tenth".split(" ");
+/** Powers of ten. */
+const SCALES = new Map(
+  Object.entries({
+    hundred: 2,
+    thousand: 3,
+    lakh: 5,
+    million: 6,
+    crore: 7,
+    billion: 9,
+    bn: 9,
+    trillion: 12,
+    千: 3,
+    万: 4,
+    亿: 8,
+  }),
+);
 
-const DIGIT = SMALL.slice(1, 10).join("|");
-const LEADING_NUMBER = new RegExp(
-  `^(?:(${TENS.join("|")})(?:[-\\s](${DIGIT}))?|(${SMALL.join("|")}))(?=$|\\s)`,
+const SCALE_NAMES = [...SCALES.keys()].join("|");
+const COUNT = `(?:${[...TENS, ...SMALL].join("|")})`;
+const PART = `(?:${PARTS.join("|")}|quarter)`;
+const SPELLED_NUMBER = new RegExp(
+  `^${COUNT}(?:(?:[-\\s]|\\sand\\s)(?:${COUNT}|${SCALE_NAMES}))*(?=$|\\s)`,
   "i",
 );
-const SCALE = new RegExp(`(?<=[\\d}])\\s?(${Object.keys(SCALES).join("|")})s?\\b`, "gi");
+const SPELLED_FRACTION = new RegExp(`^(${COUNT}|a)[-\\s](${PART})s?$`, "i");
+const SCALE = new RegExp(`(?<=[\\d}])\\s?(${SCALE_NAMES})s?(?![a-z])`, "gi");
 
-/** "twenty-one" is 21, and "4 million" is 4*10^{6}. */
+export const NUMBER_WORD = new RegExp(
+  `^(?:${COUNT}|${PARTS.join("|")}|halves|(?:${SCALE_NAMES})(?:th)?)s?$`,
+  "i",
+);
+
+function valueOfWords(words: string): number {
+  let [total, group] = [0, 0];
+  for (const word of words.toLowerCase().split(/[-\s]/)) {
+    const scale = SCALES.get(word);
+    if (scale === 2) group *= 100;
+    else if (scale !== undefined) [total, group] = [total + group * 10 ** scale, 0];
+    else if (TENS.includes(word)) group += 10 * (TENS.indexOf(word) + 2);
+    else group += word === "a" ? 1 : Math.max(0, SMALL.indexOf(word));
+  }
+  return total + group;
+}
+
+/** "one two" and "five and six" are lists, which must not be added up. */
+const TWO_NUMBERS = new RegExp(
+  `\\b(?:${SMALL.join("|")})[-\\s](?:and\\s)?${COUNT}\\b|ty[-\\s](?:and|\\w+ty|\\w+teen|ten|eleven|twelve)\\b`,
+  "i",
+);
+
+/** "twenty-one" is 21, "two thirds" is 2/3, and "4 million" is 4*10^{6}. */
 export function withNumbersInDigits(text: string): string {
-  const placeIn = (words: string[], word = ""): number => words.indexOf(word.toLowerCase());
+  if (!/[a-z]{2}|\p{sc=Han}/iu.test(text) || TWO_NUMBERS.test(text)) return text;
   return text
     .replace(/^(?:negative|minus)\s(?=[\d∞])/i, "-")
-    .replace(LEADING_NUMBER, (_, tens?: string, digit?: string, small?: string) => {
-      if (tens === undefined) return String(placeIn(SMALL, small));
-      return String(10 * (placeIn(TENS, tens) + 2) + Math.max(0, placeIn(SMALL, digit)));
+    .replace(SPELLED_FRACTION, (_, count: string, part: string) => {
+      const place = PARTS.indexOf(part.toLowerCase().replace("quarter", "fourth"));
+      return `${valueOfWords(count)}/${place + 2}`;
     })
-    .replace(SCALE, (_, name: string) => `*10^{${SCALES[name.toLowerCase() as "million"]}}`);
+    .replace(SPELLED_NUMBER, (words) => String(valueOfWords(words)))
+    .replace(/^(\d+)\sand\sa\shalf\b/, "$1.5")
+    .replace(SCALE, (_, name: string) => `*10^{${SCALES.get(name.toLowerCase())}}`);
 }
 
 export const NOTHING =
