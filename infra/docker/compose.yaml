@@ -52,6 +52,7 @@ services:
       ROLLYARD_API_KEY: ${ROLLYARD_API_KEY:?put the first admin key in .env}
       ROLLYARD_SECRET_KEY: ${ROLLYARD_SECRET_KEY:?put a long random value in .env}
       ROLLYARD_ALLOW_HOSTS: ${ROLLYARD_ALLOW_HOSTS:-}
+      ROLLYARD_PUBLIC_URL: ${ROLLYARD_PUBLIC_URL:-}
       ROLLYARD_DRAIN_SECONDS: "30"
     ports:
       - 127.0.0.1:${PORT:-8787}:8787

@@ -26,5 +26,7 @@ configMapGenerator:
       - S3_BUCKET=rollyard
       - S3_ENDPOINT=
       - AWS_REGION=us-east-1
+      # Where webhooks call back. Use the ingress's URL for those outside the cluster.
+      - ROLLYARD_PUBLIC_URL=http://rollyard-api.rollyard.svc.cluster.local
       # Services in the namespace "models", by their full names.
       - ROLLYARD_ALLOW_HOSTS=*.models.svc.cluster.local

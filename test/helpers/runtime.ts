@@ -94,7 +94,13 @@ export async function startWithFreshStore(runtime: Runtime, env: Record<string, 
       { ROLLYARD_DRAIN_SECONDS: "0", ...store.env, ...env },
       printErrors,
     );
-    return { ...instance, close: () => instance.service.stop().then(store.remove) };
+    const { service } = instance;
+    const close = async () => {
+      if (!service.isUp) console.error(`${service.options.name} ended early:\n${service.output}`);
+      await service.stop();
+      await store.remove();
+    };
+    return { ...instance, close };
   } catch (error) {
     await store.remove();
     throw error;

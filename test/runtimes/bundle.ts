@@ -23,10 +23,14 @@ export default async function setup() {
   const folder = await mkdtemp(join(tmpdir(), "rollyard-test-worker-"));
   Object.assign(process.env, QUIET, { TEST_WORKER_FOLDER: folder, WRANGLER_LOG_PATH: folder });
   const deploy = [WRANGLER, "deploy", "--dry-run", "--outdir", folder];
-  await promisify(execFile)(process.execPath, deploy, { cwd: ROOT });
+  const remove = () => rm(folder, { recursive: true, force: true });
+  await promisify(execFile)(process.execPath, deploy, { cwd: ROOT }).catch(async (error) => {
+    await remove();
+    throw error;
+  });
 
   const { unstable_getMiniflareWorkerOptions } = await import("wrangler");
   const { workerOptions } = unstable_getMiniflareWorkerOptions(join(ROOT, "wrangler.toml"));
   await writeFile(join(folder, "options.json"), JSON.stringify(workerOptions));
-  return () => rm(folder, { recursive: true, force: true });
+  return remove;
 }

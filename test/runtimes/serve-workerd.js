@@ -1,5 +1,5 @@
 // Serves the built Worker on workerd, with the bindings of wrangler.toml and the settings of the
-// environment. Miniflare's Hyperdrive is a plain connection, with no pool and no cache.
+// environment.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Miniflare } from "miniflare";
@@ -8,7 +8,12 @@ const { TEST_WORKER_FOLDER: folder, TEST_INSPECTOR_PORT, DATABASE_URL, PORT } = 
 const options = JSON.parse(readFileSync(join(folder, "options.json"), "utf8"));
 const settings = Object.entries(process.env).filter(([name]) => /^(ROLLYARD|S3|AWS)_/.test(name));
 
-const { queueConsumers, ...configured } = options;
+const { queueConsumers, hyperdrives, ...configured } = options;
+// Straight to Postgres. Miniflare's Hyperdrive only relays, and a reset connection crashes it.
+const databases = Object.keys(hyperdrives).map((name) => [
+  name,
+  { connectionString: DATABASE_URL },
+]);
 const rollyard = {
   ...configured,
   name: "rollyard",
@@ -19,8 +24,7 @@ const rollyard = {
       .filter((name) => name.endsWith(".wasm"))
       .map((name) => ({ type: "CompiledWasm", path: join(folder, name) })),
   ],
-  bindings: { ...options.bindings, ...Object.fromEntries(settings) },
-  hyperdrives: { HYPERDRIVE: DATABASE_URL },
+  bindings: { ...options.bindings, ...Object.fromEntries([...settings, ...databases]) },
 };
 
 // Miniflare's queue runs one consumer at a time. This hands each batch on without waiting for it,

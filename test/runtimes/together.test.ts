@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { createDeployment } from "../helpers/deployment.ts";
+import { succeed } from "../helpers/problems.ts";
 import { promptOf, TestRun } from "../helpers/runs.ts";
 import { useWebhook } from "../helpers/webhook-server.ts";
 
+const RUNTIMES = ["node", "deno", "workerd"] as const;
 const STEPS = 8;
 const ROLLOUTS_PER_BATCH = 12;
 
@@ -26,17 +28,14 @@ test("Node, Deno and workerd finish one run on one database", async () => {
     ROLLYARD_CONCURRENCY: "2",
     DATABASE_URL: `${deployment.store.env.DATABASE_URL}?application_name=${name}`,
   });
-  const instances = await Promise.all([
-    deployment.start("node", named("node")),
-    deployment.start("deno", named("deno")),
-    // Hyperdrive passes no name on, so the Worker has the driver's.
-    deployment.start("workerd", { ROLLYARD_CONCURRENCY: "2" }),
-  ]);
+  const instances = await Promise.all(
+    RUNTIMES.map((runtime) => deployment.start(runtime, named(runtime))),
+  );
   deployment.inference.options = { delayMs: 300, answer: ({ index }) => String(index) };
   // As behind a load balancer. A secret that one instance sealed is opened by the others.
   let turn = 0;
   const call = (...args) => instances[turn++ % instances.length].call(...args);
-  await call("PUT", "/v1/rewards/hook", { body: webhook.reward });
+  await succeed(call("PUT", "/v1/rewards/hook", { body: webhook.reward }));
 
   const total = STEPS * ROLLOUTS_PER_BATCH;
   const settings = { steps: STEPS, rollouts_per_batch: ROLLOUTS_PER_BATCH, rewards: ["hook"] };
@@ -53,5 +52,5 @@ test("Node, Deno and workerd finish one run on one database", async () => {
     [...new Set(sequences.map(({ rollout_id }) => rollout_id))].sort(),
   );
   const committers = new Set(commits.map(({ instance }) => instance));
-  expect(committers).toEqual(new Set(["node", "deno", "postgres.js"]));
+  expect(committers).toEqual(new Set(RUNTIMES));
 });
