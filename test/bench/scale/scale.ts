@@ -4,6 +4,7 @@ import type { Sample } from "../../helpers/inference-server.ts";
 import { startServices } from "../../helpers/services.ts";
 import { withCleanup } from "../rig/cleanup.ts";
 import { reportViolations, rounded } from "../rig/findings.ts";
+import { capacityFrom } from "./capacity.ts";
 import { POSTGRES_SETTINGS } from "./meters.ts";
 import { measurePlanning } from "./planning.ts";
 import { type Measurement, measure, type Workload } from "./workload.ts";
@@ -80,6 +81,7 @@ export function scale(): Promise<object> {
       ideal_rollouts_per_second_per_instance: SHORT.concurrency / MEAN_LATENCY_SECONDS,
       violations,
       ...cases,
+      for_1000_gpus: capacityFrom(cases.long_1),
       planning_ms_by_open_rollouts: await withCleanup((defer) =>
         measurePlanning(defer, services, SHORT),
       ),
