@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { encodeModel } from "../../engines/onnx/graph/encode.ts";
 import { ElementType, Graph } from "../../engines/onnx/graph/graph.ts";
 
-export const IDS = { "[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "[PAD]": 3, a: 10, b: 20, c: 40 };
+export const IDS = { "[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "[PAD]": 3, a: 10, b: 20, c: 40, aσ: 80 };
 export const MAX_TOKENS = 10;
 
 interface Options {

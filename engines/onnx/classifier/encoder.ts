@@ -17,6 +17,14 @@ const Truncation = z.object({
   truncation_side: z.enum(["left", "right"]).default("right"),
 });
 
+const BertNormalizer = z.object({
+  type: z.literal("BertNormalizer"),
+  lowercase: z.boolean(),
+  handle_chinese_chars: z.boolean(),
+});
+const RARE_CHINESE =
+  /[\u{20000}-\u{2A6DF}\u{2A700}-\u{2B81F}\u{2B920}-\u{2CEAF}\u{2F800}-\u{2FA1F}]/gu;
+
 export interface Encoded {
   ids: number[];
   typeIds: number[];
@@ -33,10 +41,16 @@ export function keptLengths(first: number, second: number, room: number): [numbe
   return first > second ? [room - shorter, shorter] : [shorter, room - shorter];
 }
 
-async function openTokenizer(folder: string, config: JsonObject): Promise<Tokenizer> {
-  await requireTokenizer(folder);
-  const path = join(folder, "tokenizer.json");
-  const json = (await readJsonObject(path)) as JsonObject;
+/**
+ * The JavaScript port of BERT's normalizer lowers a final Σ to ς, not σ, and overlooks Chinese
+ * characters past U+FFFF. This does those two steps as the original does.
+ */
+function corrected(text: string, normalizer: z.infer<typeof BertNormalizer> | undefined): string {
+  const spaced = normalizer?.handle_chinese_chars ? text.replace(RARE_CHINESE, " $& ") : text;
+  return normalizer?.lowercase ? spaced.replaceAll("Σ", "σ") : spaced;
+}
+
+function openTokenizer(path: string, json: JsonObject, config: JsonObject): Tokenizer {
   try {
     return new Tokenizer(json, config);
   } catch (error) {
@@ -46,7 +60,11 @@ async function openTokenizer(folder: string, config: JsonObject): Promise<Tokeni
 
 export async function openEncoder(folder: string, model: ClassifierConfig): Promise<Encoder> {
   const config = await readTokenizerConfig(folder);
-  const tokenizer = await openTokenizer(folder, config);
+  await requireTokenizer(folder);
+  const path = join(folder, "tokenizer.json");
+  const json = (await readJsonObject(path)) as JsonObject;
+  const tokenizer = openTokenizer(path, json, config);
+  const normalizer = BertNormalizer.safeParse(json.normalizer).data;
   const truncation = parseFields(Truncation, config, join(folder, "tokenizer_config.json"));
   const stated = Math.min(truncation.model_max_length ?? Infinity, positionsOf(model));
   // transformers writes 1e30 for no limit.
@@ -71,7 +89,9 @@ export async function openEncoder(folder: string, model: ClassifierConfig): Prom
   }
 
   return (input) => {
-    const [first = [], second = []] = input.map((text) => tokenizer.tokenize(text));
+    const [first = [], second = []] = input.map((text) =>
+      tokenizer.tokenize(corrected(text, normalizer)),
+    );
     const isPair = input.length === 2;
     const specials = withSpecialTokens([], isPair ? [] : null).ids.length;
     const kept = keptLengths(first.length, second.length, Math.max(maxTokens - specials, 0));

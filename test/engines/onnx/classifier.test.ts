@@ -44,6 +44,10 @@ test("the model's positions limit the length too, and the tokenizer says which e
   expect(encode(["a b c"]).ids).toEqual([1, IDS.b, IDS.c, 2]);
 });
 
+test("a final capital sigma and a rare Chinese character encode as in transformers", async () => {
+  expect((await encoderOf())(["AΣ b𠀀c"]).ids).toEqual([1, IDS.aσ, IDS.b, 0, IDS.c, 2]);
+});
+
 test("a model with one token type is fed no other", async () => {
   const encode = await encoderOf({ config: { type_vocab_size: 1 } });
   expect(encode(["a", "b"]).typeIds).toEqual([0, 0, 0, 0, 0]);
