@@ -8,7 +8,7 @@ import { invalid, Problem } from "../../schemas/problem.ts";
 const SLICE_BYTES = 1024;
 
 export interface Inflated {
-  bytes: Uint8Array;
+  pieces: Uint8Array[];
   /** How much of the compressed body has been read so far. */
   compressedBytes: number;
 }
@@ -31,7 +31,7 @@ export async function* inflate(source: AsyncIterable<Uint8Array>): AsyncGenerato
       const slice = piece.subarray(start, start + SLICE_BYTES);
       if (!inflater.push(slice)) throw damaged(inflater.msg);
       compressedBytes += slice.length;
-      for (const bytes of output.splice(0)) yield { bytes, compressedBytes };
+      yield { pieces: output.splice(0), compressedBytes };
     }
   }
   if (inflater && !inflater.ended) throw damaged("it is cut short");
@@ -48,9 +48,9 @@ export async function* limitRatio(
   const held: Uint8Array[] = [];
   let total = 0;
   let released = 0;
-  for await (const { bytes, compressedBytes } of source) {
-    held.push(bytes);
-    total += bytes.length;
+  for await (const { pieces, compressedBytes } of source) {
+    held.push(...pieces);
+    for (const { length } of pieces) total += length;
     if (total <= maxRatio * compressedBytes) {
       released = total;
       yield* held.splice(0);

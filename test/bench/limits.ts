@@ -23,6 +23,8 @@ interface Measurement {
   name: string;
   status: number | null;
   seconds: number;
+  /** Of the server's main thread, which a busy machine changes less. 0 where there is no /proc. */
+  cpu_seconds: number;
   /** The process's high-water mark so far. Null where there is no /proc. */
   peak_rss_mib: number | null;
   fault: string | null;
@@ -34,29 +36,39 @@ async function peakRssMib({ pid }: Instance): Promise<number | null> {
   return kib === undefined ? null : Math.round(Number(kib) / 1024);
 }
 
+async function cpuSeconds({ pid }: Instance): Promise<number> {
+  const nanoseconds = await readFile(`/proc/${pid}/schedstat`, "utf8").catch(() => "0");
+  return Number.parseInt(nanoseconds, 10) / 1e9;
+}
+
 async function measure(server: Instance, request: HeavyRequest): Promise<Measurement> {
   if (!server.isUp) await server.start();
   const { name, status: expected, detail = "" } = request;
   const body = request.body?.();
+  const cpuBefore = await cpuSeconds(server);
   const startedAt = performance.now();
   const answer = await sendHeavy({ url: server.url, apiKey: API_KEY }, request, body).catch(
     (error) => ({ status: null, body: { detail: messageOf(error) } }),
   );
   const seconds = rounded((performance.now() - startedAt) / 1000, 2);
+  const cpu_seconds = rounded(Math.max(0, (await cpuSeconds(server)) - cpuBefore), 2);
   const said = answer.body.detail ?? "";
   const isRight = answer.status === expected && said.includes(detail);
   if (answer.status === null) await server.kill();
 
   const fault = isRight ? null : `${name} gave ${answer.status}: ${said.slice(0, 200)}`;
   const peak_rss_mib = await peakRssMib(server);
-  console.error(`${name}: ${answer.status} in ${seconds} s, peak ${peak_rss_mib} MiB`);
-  return { name, status: answer.status, seconds, peak_rss_mib, fault };
+  console.error(
+    `${name}: ${answer.status} in ${seconds} s (${cpu_seconds} s of CPU), peak ${peak_rss_mib} MiB`,
+  );
+  return { name, status: answer.status, seconds, cpu_seconds, peak_rss_mib, fault };
 }
 
 function summarize(measurements: Measurement[]) {
   return {
     requests: measurements.length,
     most_seconds: Math.max(...measurements.map(({ seconds }) => seconds)),
+    most_cpu_seconds: Math.max(...measurements.map(({ cpu_seconds }) => cpu_seconds)),
     peak_rss_mib: Math.max(...measurements.map(({ peak_rss_mib }) => peak_rss_mib)) || null,
     seconds: Object.fromEntries(measurements.map(({ name, seconds }) => [name, seconds])),
   };

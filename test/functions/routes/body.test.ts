@@ -44,7 +44,7 @@ test("a compressed body that is cut, changed or added to is refused", async () =
   }
 });
 
-test("little of a streamed bomb is passed on", async () => {
+test("nothing of a streamed bomb is passed on", async () => {
   const bomb = requestWith(gzipSync(Buffer.alloc(32 * MIB)), "gzip");
   let passedOn = 0;
   const readAll = async () => {
@@ -54,7 +54,7 @@ test("little of a streamed bomb is passed on", async () => {
     status: 413,
     message: expect.stringContaining("uncompressed"),
   });
-  expect(passedOn).toBeLessThan(MIB);
+  expect(passedOn).toBe(0);
 });
 
 test("a streamed body may have a stretch that compresses like a bomb", async () => {
