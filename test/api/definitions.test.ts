@@ -158,6 +158,14 @@ describe("a dataset", () => {
     expect(jsonLines(prompts.map((prompt) => ({ prompt })))).toBe(file);
   });
 
+  test("of long tasks comes in shorter pages, with none left out", async () => {
+    const rows = Array.from({ length: 5 }, (_, id) => ({ id, prompt: "x".repeat(3 * 2 ** 20) }));
+    await succeed(put("datasets/wide", jsonLines(rows)));
+
+    expect((await succeed(get("datasets/wide/tasks"))).next_cursor).not.toBeNull();
+    expect((await tasksOf("wide")).map(({ id }) => id).join("")).toBe("01234");
+  });
+
   test("stays as it was when the last line of a new file is broken", async () => {
     const before = await succeed(put("datasets/kept", { prompt: "old" }));
     const good = jsonLines(Array(30).fill({ prompt: "x".repeat(50_000) }));

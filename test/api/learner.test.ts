@@ -24,12 +24,15 @@ describe("a lease", () => {
     expect(await run.takeLease()).toEqual({ lease: run.lease, next_step: 0, checkpoint: null });
   });
 
-  test("keeps other learners out while it lives", async () => {
+  test("keeps other learners out while it lives, which is a minute by default", async () => {
     const run = await TestRun.start(api);
+    await run.takeLease({ seconds: undefined });
     const refused = await askLease(run, { learner: "gpu-1" });
 
     expectProblem(refused, 409, "lease_held", "gpu-0");
-    expect(Number(refused.headers.get("retry-after"))).toBeGreaterThan(30);
+    const secondsLeft = Number(refused.headers.get("retry-after"));
+    expect(secondsLeft).toBeGreaterThan(30);
+    expect(secondsLeft).toBeLessThanOrEqual(60);
     expect((await run.post("/batches")).status).toBe(204);
   });
 
@@ -80,10 +83,10 @@ describe("a lease", () => {
   test("is renewed by naming it, and by any call that carries it", async () => {
     const run = await TestRun.start(api);
     const { lease } = run;
-    expect((await run.takeLease({ lease, seconds: 1 })).lease).toBe(lease);
+    expect((await run.takeLease({ lease, seconds: 2 })).lease).toBe(lease);
     const waitingOn = async () => (await run.get()).waiting_on;
     await succeed(run.feed(fedRollout("a")));
-    await expect.poll(waitingOn, PATIENTLY).toContain("no learner");
+    await expect.poll(waitingOn, PATIENTLY).toMatch(/no learner/i);
 
     await succeed(run.post("/batches"));
     expectProblem(await askLease(run, { learner: "gpu-1" }), 409, "lease_held");

@@ -186,7 +186,7 @@ test("a run says whether its batch waits for a learner, and for which", async ()
   const run = await TestRun.sampling(api, 1, { steps: 1 });
   await waitingOn(run).toMatch(/^learner: "gpu-0"/);
   await run.takeLease({ seconds: 0.1 });
-  await waitingOn(run).toMatch(/^learner: .*no learner/);
+  await waitingOn(run).toMatch(/^learner: .*no learner/i);
 });
 
 test("top-k is warned of, and reaches the learner", async () => {

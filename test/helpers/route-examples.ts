@@ -47,7 +47,6 @@ async function furnish(api: Api, project: Project) {
   const sampled = { policy: "ours", dataset: "ours", rewards: ["exact"], n: 1, steps: 1 };
   await (await TestRun.start(project, { ...sampled, name: "sampled" })).batch();
   const run = await TestRun.start(project, { name: "fed", policy: "ours" });
-  await run.takeLease({ seconds: 3600 });
   await succeed(run.feed(...["a", "b", "c"].map((id) => fedRollout(`${mark}-${id}`))));
   await run.train(2);
   const file = await send("POST", "/v1/runs/fed/files", mark);

@@ -52,7 +52,7 @@ export class TestRun {
   }
 
   async takeLease(fields: object = {}) {
-    const body = { learner: "gpu-0", ...fields };
+    const body = { learner: "gpu-0", seconds: 3600, ...fields };
     const taken = await succeed(this.api.call("POST", `${this.path}/lease`, { body }));
     this.lease = taken.lease;
     return taken;
