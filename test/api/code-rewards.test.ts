@@ -9,7 +9,9 @@ const PYTHON_TASK = { prompt: "Write add.", metadata: { tests: ["assert add(2, 3
 
 function score(name, task, response) {
   const body = { task: { prompt: "?", ...task }, response };
-  return api.call("POST", `/v1/rewards/${name}/score`, { body });
+  // A check that holds up workerd for seconds can make it drop a connection that looks idle.
+  const headers = { connection: "close" };
+  return api.call("POST", `/v1/rewards/${name}/score`, { body, headers });
 }
 
 async function scoresOf(spec, task, responses) {
@@ -29,7 +31,7 @@ test("javascript passes right code, and outlasts a loop, a hog and endless recur
   ];
   const task = { metadata: { tests: ["assert.equal(await add(2, 3), 5)"] } };
   const responses = bodies.map((body) => `function add(a, b) { ${body} }`);
-  const spec = { kind: "javascript", max_steps: 1_000_000 };
+  const spec = { kind: "javascript", max_steps: 100_000 };
   expect(await scoresOf(spec, task, responses)).toEqual([0, 0, 0, 0, 1]);
 });
 
