@@ -3,6 +3,7 @@ import type { Database } from "../../db/database.ts";
 import { isMigrated } from "../../db/migrations/migrate.ts";
 import { connectPostgres } from "../../db/postgres.ts";
 import { causeOf } from "../../functions/log.ts";
+import { Metrics } from "../../functions/metrics.ts";
 import type { Platform } from "../../functions/platform.ts";
 import { inlineSandboxes } from "../../functions/rewards/sandbox/inline.ts";
 import { attachBucket } from "../shared/blobs.ts";
@@ -22,6 +23,8 @@ export interface Invocation {
   settings: DisklessSettings;
 }
 
+/** Of this isolate, and not of one invocation. */
+const metrics = new Metrics();
 /** Set once this isolate has checked the stores. Only a result may cross requests, no promise. */
 let checkedBlobs: BlobStore | undefined;
 
@@ -76,5 +79,8 @@ export async function openInvocation(bindings: Bindings): Promise<Invocation> {
     // A Worker gets no notice of its end.
     stopping: new AbortController().signal,
   });
-  return { platform: { ...platform, maxBodyBytesInMemory: MAX_BODY_BYTES_IN_MEMORY }, settings };
+  return {
+    platform: { ...platform, metrics, maxBodyBytesInMemory: MAX_BODY_BYTES_IN_MEMORY },
+    settings,
+  };
 }
