@@ -137,7 +137,9 @@ export function limits() {
     const cases: Record<string, Awaited<ReturnType<typeof measure>>> = {};
     for (const subject of SUBJECTS) {
       for (const [name, runaway] of Object.entries(subject.runaways)) {
-        cases[`${subject.spec.kind} ${name}`] = await measure(client, subject, runaway);
+        const label = `${subject.spec.kind} ${name}`;
+        cases[label] = await measure(client, subject, runaway);
+        if (process.env.BENCH_VERBOSE) console.error(label, JSON.stringify(cases[label]));
       }
     }
     const passed = Object.values(cases).every((result) => result.passed);
