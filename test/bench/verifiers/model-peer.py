@@ -9,7 +9,9 @@ import transformers
 
 def main(model_id: str, inputs_path: str) -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(model_id)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(model_id).eval()
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        model_id
+    ).eval()
     with open(inputs_path, encoding="utf-8") as file:
         inputs = json.load(file)
     rows = []
