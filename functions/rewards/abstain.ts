@@ -1,7 +1,7 @@
 import type { PinnedDefinition } from "../../schemas/definitions.ts";
 import type { AbstainReward } from "../../schemas/rewards/abstain.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
-import { extractAnswers } from "./math/extract.ts";
+import { mapWithPauses } from "./math/pauses.ts";
 import { withoutReasoning } from "./reply.ts";
 import { type Judgement, type RewardKind, scored, unscored } from "./scorer.ts";
 
@@ -17,8 +17,7 @@ function wordsOf(text: string): string {
 }
 
 /** A reply that also marks an answer has answered, so it cannot have it both ways. */
-function abstains(reply: string, phrases: string[]): boolean {
-  const marked = extractAnswers(reply, "marked");
+function abstains(reply: string, marked: string[], phrases: string[]): boolean {
   const endings = marked.length > 0 ? marked : [withoutReasoning(reply).trimEnd()];
   return endings.every((ending) => {
     const words = wordsOf(ending.slice(-ENDING_CHARACTERS));
@@ -41,16 +40,22 @@ export const abstain: RewardKind<AbstainReward> = {
 
   async open(context, spec) {
     const scoreAnswers = await context.openReward(spec.reward as PinnedDefinition);
+    const { extractAnswers } = await import("./math/extract.ts");
     const phrases = spec.phrases.map(wordsOf);
     return async (request) => {
-      const { trajectories, task } = request;
+      const { trajectories, task, signal } = request;
       const isUnanswerable = task.metadata.unanswerable ?? false;
       if (typeof isUnanswerable !== "boolean") {
         return trajectories.map(() =>
           unscored("The task's metadata.unanswerable must be true or false."),
         );
       }
-      const answering = trajectories.filter(({ text }) => !abstains(text, phrases));
+      const abstained = await mapWithPauses(
+        trajectories,
+        ({ text }) => abstains(text, extractAnswers(text, "marked"), phrases),
+        signal,
+      );
+      const answering = trajectories.filter((_, index) => !abstained[index]);
       const ofAnswers =
         isUnanswerable || answering.length === 0
           ? answering.map(() =>

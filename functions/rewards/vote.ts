@@ -1,42 +1,51 @@
 // Rewards without labels: the trajectories of a rollout vote with their answers.
 import type { VoteReward } from "../../schemas/rewards/vote.ts";
 import { isTruncated } from "../../schemas/sampling.ts";
-import { answerOf, isSameAnswer } from "./math/verify.ts";
+import type { Answer } from "./math/answer.ts";
+import { mapWithPauses } from "./math/pauses.ts";
 import { withoutReasoning } from "./reply.ts";
-import { type Candidate, type RewardKind, scored, unscored } from "./scorer.ts";
+import {
+  type Candidate,
+  type RewardKind,
+  type ScoringRequest,
+  scored,
+  unscored,
+} from "./scorer.ts";
 
 const EPSILON = 1e-6;
 
 /** The trajectories that gave one answer. */
 type Camp = Candidate[];
 
-function campsBy<Key>(
-  trajectories: Candidate[],
+async function campsBy<Key>(
+  { trajectories, signal }: ScoringRequest,
   keyOf: (trajectory: Candidate) => Key | null,
   isSame: (a: Key, b: Key) => boolean,
-): Camp[] {
+): Promise<Camp[]> {
   const camps: { key: Key; members: Camp }[] = [];
-  for (const trajectory of trajectories) {
+  const join = (trajectory: Candidate): void => {
     const key = keyOf(trajectory);
-    if (key === null) continue;
+    if (key === null) return;
     const camp = camps.find((other) => isSame(other.key, key));
     if (camp) camp.members.push(trajectory);
     else camps.push({ key, members: [trajectory] });
-  }
+  };
+  await mapWithPauses(trajectories, join, signal);
   return camps.map(({ members }) => members);
 }
 
-function campsOf(trajectories: Candidate[], { compare, extract }: VoteReward): Camp[] {
+async function campsOf(request: ScoringRequest, { compare, extract }: VoteReward): Promise<Camp[]> {
   if (compare === "math") {
-    const readingsOf = (one: Candidate) => {
+    const { answerOf, isSameAnswer } = await import("./math/verify.ts");
+    const readingsOf = (one: Candidate): Answer[] | null => {
       const readings = answerOf(one, extract)?.readings;
       return readings?.length ? readings : null;
     };
-    return campsBy(trajectories, readingsOf, isSameAnswer);
+    return campsBy(request, readingsOf, isSameAnswer);
   }
   const textOf = ({ text, finish_reason }: Candidate): string | null =>
     (!isTruncated(finish_reason) && withoutReasoning(text).trim()) || null;
-  return campsBy(trajectories, textOf, (a, b) => a === b);
+  return campsBy(request, textOf, (a, b) => a === b);
 }
 
 function sum(numbers: number[]): number {
@@ -72,28 +81,27 @@ function dareScores(camps: Camp[], { bonus, prune_below }: VoteReward): number[]
 }
 
 export const vote: RewardKind<VoteReward> = {
-  open:
-    (_, spec) =>
-    async ({ trajectories }) => {
-      const count = trajectories.length;
-      if (count < 2) {
-        return trajectories.map(() =>
-          unscored('A vote needs several replies. Sample with "n" of 2 or more.'),
-        );
-      }
-      if (spec.method === "dare" && trajectories.some(({ tokens }) => tokens === null)) {
-        return trajectories.map(() => unscored('"dare" needs log-probabilities. Use "majority".'));
-      }
-      const camps = campsOf(trajectories, spec);
-      const scores = spec.method === "dare" ? dareScores(camps, spec) : majorityScores(camps);
-      return trajectories.map((trajectory) => {
-        const index = camps.findIndex((camp) => camp.includes(trajectory));
-        const votes = camps[index]?.length ?? 0;
-        const feedback =
-          votes === 0
-            ? "The reply gives no final answer."
-            : `${votes} of ${count} replies give this answer.`;
-        return scored(scores[index] ?? 0, feedback, { vote_share: votes / count });
-      });
-    },
+  open: (_, spec) => async (request) => {
+    const { trajectories } = request;
+    const count = trajectories.length;
+    if (count < 2) {
+      return trajectories.map(() =>
+        unscored('A vote needs several replies. Sample with "n" of 2 or more.'),
+      );
+    }
+    if (spec.method === "dare" && trajectories.some(({ tokens }) => tokens === null)) {
+      return trajectories.map(() => unscored('"dare" needs log-probabilities. Use "majority".'));
+    }
+    const camps = await campsOf(request, spec);
+    const scores = spec.method === "dare" ? dareScores(camps, spec) : majorityScores(camps);
+    return trajectories.map((trajectory) => {
+      const index = camps.findIndex((camp) => camp.includes(trajectory));
+      const votes = camps[index]?.length ?? 0;
+      const feedback =
+        votes === 0
+          ? "The reply gives no final answer."
+          : `${votes} of ${count} replies give this answer.`;
+      return scored(scores[index] ?? 0, feedback, { vote_share: votes / count });
+    });
+  },
 };

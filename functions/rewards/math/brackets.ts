@@ -39,6 +39,7 @@ export function splitOutside(
   text: string,
   separator: RegExp,
 ): { parts: string[]; separators: string[] } {
+  if (text.search(separator) === -1) return { parts: [text.trim()], separators: [] };
   const parts: string[] = [];
   const separators: string[] = [];
   let [start, scanned, depth] = [0, 0, 0];

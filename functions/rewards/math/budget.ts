@@ -1,9 +1,12 @@
 export const MAX_ANSWER_CHARACTERS = 2000;
 export const MAX_DEPTH = 40;
-const STEPS = 40_000;
+const STEPS = 20_000;
 
-/** The text is not mathematics that we can read, or reading it would cost too much. */
-export class Unreadable extends Error {}
+/**
+ * The text is not mathematics that we can read, or reading it would cost too much. It is no Error,
+ * because it is thrown often and a stack trace costs more than the reading.
+ */
+export class Unreadable {}
 
 /** Bounds the work on one reply. It counts steps, so a score never depends on the machine's load. */
 export class Budget {

@@ -48,7 +48,7 @@ export const JOINER = anyOf([
 
 export const CORRECTION = anyOf([
   /\b(?:wait|actually|oops|sorry|kidding|instead|forgot|mistake|error|wrong|incorrect)\b/,
-  /\b(?:correct(?:ed|ion|ing)|re-?(?:check|comput|calculat|do)\w*)\b/,
+  /\b(?:correct(?:ed|ion|ing| answer)|earlier|re-?(?:check|comput|calculat|do)\w*)\b/,
 ]);
 
 export const INFERENCE =
@@ -66,6 +66,9 @@ export const DISOWNING = anyOf([
 /** The same before a box. It is narrower, as "x cannot be \boxed{3}" may answer its question. */
 export const DISOWNING_A_BOX =
   /(?:answer is(?: not|n['’]t)|, (?:and |but )?not|instead of)[\s*$\\([]*$/i;
+
+/** After an answer, takes it back. */
+export const RETRACTION = /^[\s$*]*(?:\\[)\]] ?)?is (?:wrong|incorrect|not the)/;
 
 /** Where a sentence goes on from its answer to explain it. */
 export const EXPLANATION = anyOf([

@@ -19,6 +19,7 @@ function isIrrational({ values }: Scalar): boolean {
 function sameScalars(a: Scalar, b: Scalar, asked: number): boolean {
   const isRounded = (a.isDecimal && isIrrational(b)) || (b.isDecimal && isIrrational(a));
   const tolerance = isRounded ? Math.max(asked, IRRATIONAL_TOLERANCE) : asked;
+  if (!a.unit && !b.unit) return sameValues(a.values, b.values, tolerance);
   const [labels, otherLabels] = [a.unit?.labels ?? [], b.unit?.labels ?? []];
   const haveLabels = labels.length > 0 && otherLabels.length > 0;
   if (haveLabels && !labels.some((label) => otherLabels.includes(label))) return false;

@@ -6,16 +6,13 @@ import {
   fraction,
   isReal,
   MAX_BITS,
-  magnitudeOf,
   NoValue,
   type Numeric,
-  reduced,
   sizeOf,
   TooLarge,
-  timesPowerOfTwo,
-  toDoubles,
 } from "./numeric.ts";
 import { OPERATIONS, type Operation } from "./operations.ts";
+import { hashOf, standInFor } from "./stand-ins.ts";
 
 /** One for a constant. Otherwise one for each of POINTS: null where the expression has no value. */
 export type Values = (Numeric | null)[];
@@ -38,40 +35,12 @@ const POINTS: ((hash: bigint) => Numeric)[] = [
 
 /** How many steps an operation takes beside a sum of the same size. */
 const WEIGHTS: Partial<Record<Operation, number>> = { power: 6, abs: 6, factorial: 6, binomial: 6 };
-const BITS_PER_STEP = 600;
-const LARGE_PRIME = 2n ** 61n - 1n;
+const STEPS_TO_FAIL = 50;
+const BITS_PER_STEP = 500;
 
 /** The steps that it takes to handle a value of this size. */
 export function costOf(value: Numeric): number {
   return 0.5 + (sizeOf(value) / BITS_PER_STEP) ** 1.5;
-}
-
-function hashOf(text: string): bigint {
-  let hash = 0xcbf29ce484222325n;
-  for (let index = 0; index < text.length; index++) {
-    hash = BigInt.asUintN(64, (hash ^ BigInt(text.charCodeAt(index))) * 0x9e3779b97f4a7c15n);
-    hash ^= hash >> 29n;
-  }
-  return hash;
-}
-
-function digestOf(value: Numeric): string {
-  if (value.precision === Infinity) {
-    const { re, im, den } = reduced(value);
-    return [re, im, den].map((part) => part % LARGE_PRIME).join();
-  }
-  const twos = 512 * Math.round(magnitudeOf(value) / 512);
-  return [twos, ...toDoubles(timesPowerOfTwo(value, -twos)).map((n) => n.toPrecision(9))].join();
-}
-
-/**
- * A value too large to compute acts as an unknown, named by what it is made of. So 7^{7^{7^7}} + 1
- * equals 1 + 7^{7^{7^7}}, and nothing else.
- */
-function standInFor(name: Operation, operands: Numeric[]): Numeric {
-  const digests = operands.map(digestOf);
-  if (name === "add" || name === "multiply") digests.sort();
-  return fraction(hashOf(`${name} ${digests.join(" ")}`) | (1n << 64n));
 }
 
 interface Point {
@@ -80,13 +49,18 @@ interface Point {
   isStrict: boolean;
 }
 
-function operate(name: Operation, operands: Numeric[], isStrict: boolean): Numeric {
+function operate(name: Operation, operands: Numeric[], isStrict: boolean, budget: Budget): Numeric {
+  const weight = WEIGHTS[name] ?? 1;
+  for (const operand of operands) budget.spend(weight * costOf(operand));
   try {
     const result = OPERATIONS[name](...(operands as [Numeric, Numeric]));
+    budget.spend(weight * costOf(result));
     if (sizeOf(result) > MAX_BITS) throw new TooLarge();
     if (isStrict && !isReal(result) && operands.every(isReal)) throw new NoValue();
     return result;
   } catch (error) {
+    if (!(error instanceof NoValue)) throw error;
+    budget.spend(STEPS_TO_FAIL);
     if (error instanceof TooLarge && !isStrict) return standInFor(name, operands);
     throw error;
   }
@@ -95,13 +69,8 @@ function operate(name: Operation, operands: Numeric[], isStrict: boolean): Numer
 function valueAt(expression: Expression, point: Point, budget: Budget): Numeric {
   if (expression.type === "number") return expression.value;
   if (expression.type === "variable") return point.valueOf(expression.name);
-  const { name } = expression;
   const operands = expression.operands.map((operand) => valueAt(operand, point, budget));
-  const weight = WEIGHTS[name] ?? 1;
-  for (const operand of operands) budget.spend(weight * costOf(operand));
-  const result = operate(name, operands, point.isStrict);
-  budget.spend(weight * costOf(result));
-  return result;
+  return operate(expression.name, operands, point.isStrict, budget);
 }
 
 function hasVariables(expression: Expression): boolean {
@@ -118,7 +87,6 @@ export function evaluate(expression: Expression, budget: Budget): Values {
         return valueAt(expression, point, budget);
       } catch (error) {
         if (!(error instanceof NoValue)) throw error;
-        budget.spend(20);
         return null;
       }
     });

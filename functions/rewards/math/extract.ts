@@ -11,6 +11,7 @@ import {
   INFERENCE,
   LINE_MARK,
   REMARK,
+  RETRACTION,
   ROUNDING,
 } from "./cues.ts";
 import { answersInSentence, answersInStatement } from "./prose.ts";
@@ -33,9 +34,11 @@ const OFFER = new RegExp(
   `^( [a-z]+)??[\\s.,;(]*(?:(?:but|though|although|however|it|this),? )*((?:${ALTERNATIVE.source}).*)`,
   "i",
 );
+const NUMBER_THEN_OR = /\b(?:is|be|either) \$?(-?\d+)\$?,? or (?:\$|\\\( ?)?$/;
 const LONE_NUMBER = /^\W{0,4}\d[\d.]{0,40}\W{0,4}$/;
 /** Words that say nothing between two answers. */
-const FILLER = /\\[a-z]+|\b(?:the|final|answer|is|and|also|[a-z])\b|[^a-z]/gi;
+const FILLER =
+  /\\[a-z]+|\b(?:the|final|answer|is|and|also|option|guess|candidate|one|two|three|[a-z])\b|[^a-z]/gi;
 
 interface Mark {
   start: number;
@@ -43,9 +46,15 @@ interface Mark {
   answers: string[];
 }
 
+function lastMatches(text: string, pattern: RegExp, count: number): RegExpExecArray[] {
+  const matches: RegExpExecArray[] = [];
+  for (let found = pattern.exec(text); found; found = pattern.exec(text)) matches.push(found);
+  return matches.slice(-count);
+}
+
 function boxesIn(text: string): Mark[] {
   const boxes: Mark[] = [];
-  for (const { 0: command, index: start } of [...text.matchAll(BOX)].slice(-MAX_BOXES)) {
+  for (const { 0: command, index: start } of lastMatches(text, BOX, MAX_BOXES)) {
     if (start < (boxes.at(-1)?.end ?? 0)) continue;
     const opening = start + command.length;
     const isBraced = text[opening] === "{";
@@ -54,16 +63,21 @@ function boxesIn(text: string): Mark[] {
     // A box that was cut off still replaces those before it.
     if (closing === -1) return [...boxes, { start, end: text.length, answers: [] }];
     const content = isBraced ? text.slice(opening + 1, closing) : bare;
-    const isDenied = DISOWNING_A_BOX.test(text.slice(Math.max(0, start - 30), start));
+    const before = text.slice(Math.max(0, start - 30), start);
+    const after = text.slice(closing + 1, closing + 30);
+    const rival = /^\W*%/.test(after) ? [] : (NUMBER_THEN_OR.exec(before)?.slice(1) ?? []);
+    const isDenied = DISOWNING_A_BOX.test(before) || RETRACTION.test(after);
     // An empty box repeats the prompt's instruction.
     if (content.trim() === "" || (isDenied && boxes.length > 0)) continue;
-    boxes.push({ start, end: closing + 1, answers: isDenied ? [] : [content] });
+    boxes.push({ start, end: closing + 1, answers: isDenied ? [] : [...rival, content] });
   }
   return boxes;
 }
 
 function statementsIn(text: string): Mark[] {
-  const found = [...text.matchAll(ANNOUNCEMENT), ...text.matchAll(LINE_MARK)];
+  const found = [ANNOUNCEMENT, LINE_MARK].flatMap((mark) =>
+    lastMatches(text, mark, MAX_STATEMENTS),
+  );
   const marks: Mark[] = [];
   for (const { 0: mark, index } of found.sort((a, b) => a.index - b.index).slice(-MAX_STATEMENTS)) {
     const after = index + mark.length;
@@ -98,7 +112,8 @@ function finalAnswers(text: string, marks: Mark[]): string[] {
     next = mark;
   }
   const after = text.slice(last.end, last.end + 200).replace(/^(?:\s?(?:\$+|\\[)\]]|\*\*))+/, "");
-  const [, unit = "", offer = ""] = OFFER.exec(after) ?? [];
+  const [, unit = "", offer] = OFFER.exec(after) ?? [];
+  if (offer === undefined) return answers;
   const [alternative = ""] = sentencesOf(offer);
   // "Or, by symmetry, …" begins another derivation, and "or about 0.33" only rounds.
   const isOffer = alternative.split(" ").length <= MAX_OFFER_WORDS && !ROUNDING.test(alternative);
@@ -140,7 +155,7 @@ export function extractAnswers(reply: string, extract: MathReward["extract"]): s
     .slice(-MAX_SEARCHED_CHARACTERS)
     .replace(CLUTTER, "")
     .replace(/\s{2,}|[^\S \n]/g, (space) => (space.includes("\n") ? "\n" : " "));
-  const tags = extract === "boxed" ? [] : [...text.matchAll(ANSWER_TAG)].slice(-MAX_STATEMENTS);
+  const tags = extract === "boxed" ? [] : lastMatches(text, ANSWER_TAG, MAX_STATEMENTS);
   if (tags.length > 0) {
     const marks = tags.map(({ 0: whole, 1: content = "", index: start }) => {
       const isPhrase = [...sentencesOf(content)].length === 1 && !/answer|box/i.test(content);

@@ -5,6 +5,8 @@ import { MATH_WORDS } from "./expression.ts";
 /** The white space before text, such as a unit. It tells 5\text{m} from 5m. */
 export const TEXT_SPACE = "\u00a0";
 
+export const INTEGER = /^-?\d+$/;
+
 const GREEK =
   "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho " +
   "varsigma sigma tau upsilon phi chi psi omega";
@@ -137,7 +139,7 @@ const FROM_LATEX: Rewrite[] = [
   [/\{([^{}]+)\\choose([^{}]+)\}/g, "\\binom{$1}{$2}"],
   [/\{([^{}]+)\\over\b([^{}]+)\}|^([^{}]+)\\over\b([^{}]+)$/g, "\\frac{$1$3}{$2$4}"],
   // Before three digits these separate thousands. Otherwise {,} is a decimal comma.
-  [/(?<=\d)(?:\{,\}|,\\!\s?|\\[,; ]|~)(?=\d{3}(?!\d))/g, ""],
+  [/(?<=\d)(?:'|\{,\}|,\\!\s?|\\[,; ]|~)(?=\d{3}(?!\d))/g, ""],
   [/(?<=\d)\{,\}(?=\d)/g, "."],
   [/\\!/g, ""],
   [/\\[,;: ]|~/g, " "],
@@ -188,7 +190,8 @@ const FROM_PLAIN: Rewrite[] = [
 ];
 
 export function normalize(answer: string): string {
-  if (/^-?\d+$/.test(answer)) return answer;
-  const latex = unwrapped(rewritten(rewritten(answer, FROM_UNICODE), FROM_MARKUP));
+  if (INTEGER.test(answer)) return answer;
+  const spelled = /^[ -~]*$/.test(answer) ? answer : rewritten(answer, FROM_UNICODE);
+  const latex = unwrapped(rewritten(spelled, FROM_MARKUP));
   return rewritten(rewritten(latex, FROM_LATEX), FROM_PLAIN).trim();
 }

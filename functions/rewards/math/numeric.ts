@@ -16,7 +16,8 @@ export const ROOT_PRECISION = 180;
 const DOUBLE_PRECISION = 40;
 const MAX_REDUCED_BITS = 512;
 
-export class NoValue extends Error {}
+/** Thrown without a stack trace, as Unreadable is. */
+export class NoValue {}
 export class TooLarge extends NoValue {}
 
 export function fraction(re: bigint, den = 1n, precision = Infinity): Numeric {

@@ -2,7 +2,6 @@
 import {
   absolute,
   add,
-  areClose,
   asInteger,
   bitsOf,
   divide,
@@ -95,7 +94,9 @@ function exp(x: Numeric): Numeric {
 }
 
 function ln(x: Numeric): Numeric {
-  if (areClose(x, ONE)) return ZERO;
+  const excess = subtract(x, ONE);
+  if (isZero(excess)) return ZERO;
+  if (isReal(x) && magnitudeOf(excess) < -2) return ofReal(Math.log1p)(excess);
   const twos = Math.abs(magnitudeOf(x)) > 500 ? magnitudeOf(x) : 0;
   const [re, im] = toDoubles(timesPowerOfTwo(x, -twos));
   return fromDoubles(Math.log(Math.hypot(re, im)) + twos * Math.LN2, Math.atan2(im, re));

@@ -15,6 +15,7 @@ const NAMED_CHOICE = /\b(?:[Oo]ption|[Cc]hoice) \**\(?([A-J])\b/g;
 const VERDICT_THEN_REMARK =
   /^\**([Yy]es|[Nn]o|[Tt]rue|[Ff]alse|[A-J])\**[,:] (?!or\b|and [A-J]|no\b|yes|[A-J]\b).*/;
 const CARRIES_ON = /\b(?:so|is|are|and|then|thus|which|gives|leaving|rounds?)\b/;
+const NOT_THIS_BUT = /^not \S+(?:,? but|, it is|, it's) /;
 const EVASION = /^\W*(?:not\b|(?:at (?:least|most)|over|under|above|below) \W*\d)/i;
 
 /** Also in "14 apples and 15 apples". */
@@ -82,12 +83,13 @@ export function answersInSentence(sentence: string): string[] | null {
   const goesOn = /^,? (?:so\b|which\b|(?:as|when)\b.*=)/.test(sentence.slice(claim.length));
   const claimed = goesOn ? [] : spansOf(claim);
   const spans = claimed.length > 0 ? claimed : spansOf(sentence);
-  const { 1: bold = "", index: boldStart = 0 } = [...sentence.matchAll(BOLD)].at(-1) ?? {};
+  const lastBold = [...sentence.matchAll(BOLD)].at(-1);
+  const bold = lastBold?.[1] ?? "";
   const boldMath = spansOf(bold).at(-1)?.math;
   if (boldMath !== undefined) {
     const index = spans.findLastIndex(({ math }) => math.includes(boldMath));
     if (index !== -1) return answersAround(spans, index);
-  } else if (bold !== "" && spansOf(claim.slice(boldStart)).length === 0) {
+  } else if (bold !== "" && spansOf(claim.slice(lastBold?.index)).length === 0) {
     return ALTERNATIVE.test(sentence) ? [sentence] : [bold];
   }
   if (spans.length > 0) return answersAround(spans, conclusionIn(spans));
@@ -98,8 +100,11 @@ export function answersInSentence(sentence: string): string[] | null {
 
 /** The answers in what follows "the answer is". */
 export function answersInStatement(statement: string): string[] {
-  if (/^-?\d+$/.test(statement)) return [statement];
-  const claim = withoutExplanation(statement).replace(VERDICT_THEN_REMARK, "$1");
+  if (/^-?\d+(?:[.,]\d+)*$/.test(statement)) return [statement];
+  const claim = withoutExplanation(statement.replace(NOT_THIS_BUT, "")).replace(
+    VERDICT_THEN_REMARK,
+    "$1",
+  );
   if (EVASION.test(claim)) return [];
   const spans = spansOf(claim);
   const opening = spans[0]?.before;

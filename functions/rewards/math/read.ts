@@ -5,7 +5,7 @@ import { attempt, type Budget, MAX_ANSWER_CHARACTERS, MAX_DEPTH, Unreadable } fr
 import { areEqual } from "./equal.ts";
 import { constantOf } from "./evaluate.ts";
 import { isWord, MATH_WORDS } from "./expression.ts";
-import { normalize } from "./normalize.ts";
+import { INTEGER, normalize } from "./normalize.ts";
 import {
   asRegion,
   complement,
@@ -20,7 +20,7 @@ import {
   regionOf,
   unionOf,
 } from "./region.ts";
-import { readScalar } from "./scalar.ts";
+import { integerOf, readScalar } from "./scalar.ts";
 import { signChoicesOf, spellingsOf } from "./spellings.ts";
 import { EVERY_REAL, NOTHING, plainText, withNumbersInDigits } from "./words.ts";
 
@@ -38,7 +38,8 @@ const NAMES = [
 ];
 const CHOICE =
   /^(?:(?:[Oo]ption|[Cc]hoice)\s)?(?:\(([A-Ja-j])\)|([A-J])(?:$|[).:](?=\s|$)|\s(?=\(.*\)$)))[.:]?\s?(.*)$/;
-const ANOTHER_CHOICE = /(?<![\w'°])[A-J](?![\w']|\s[a-z]{3})|\([a-j]\)|^[-+*/^=,]\s|^[+*/^=,]/;
+const ANOTHER_CHOICE =
+  /(?<![\w'°])[A-J](?![\w']|\s[a-z]{3})|\([a-j]\)|^[a-j]$|^[-+*/^=,]\s|^[+*/^=,]/;
 const SEVERAL_VALUES = /^\p{L}\s?=[^=]+(?:,|\band)\s?\p{L}\s?=/u;
 const POINT_NAME = /^[A-Z]\s?(?=\([^()]+,[^()]+\)$)/;
 const TRANSPOSE = /\^(?:T|\{T\}|\{?\\top\}?)$/;
@@ -220,9 +221,12 @@ class Reader {
     const exact = sides.slice(start, rounding === -1 ? undefined : rounding + 1);
     const steps = exact.map((side) => this.#one(side));
     const value = steps.at(-1);
+    // In A = πr² = 25π, the formula is only a step.
+    const isFormula = (step: Answer): boolean =>
+      isName && step.type === "scalar" && constantOf(step.values) === null;
     const isChain =
       value !== undefined &&
-      steps.every((step) => step === value || areEqual(step, value, 0, this.#budget));
+      steps.slice(0, -1).every((step) => isFormula(step) || areEqual(step, value, 0, this.#budget));
     const relation = sides.length === 2 ? this.#difference(first, second, "=") : null;
     if (!isChain) return relation;
     return isName ? { type: "named", name: withoutSpaces(first), value, relation } : value;
@@ -262,8 +266,7 @@ export function readAnswer(written: string, budget: Budget): Answer[] {
   const text = normalize(written);
   if (text === "") return [];
   // Most answers are integers, which have no structure to look for.
-  const integer = /^-?\d+$/.test(text) ? readScalar(text, budget) : null;
-  if (integer) return [integer];
+  if (INTEGER.test(text)) return [integerOf(text)];
   return spellingsOf(text).map(
     (spelling) =>
       attempt(() => new Reader(budget).whole(spelling)) ?? { type: "text", text: plainText(text) },

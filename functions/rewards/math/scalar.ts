@@ -2,7 +2,7 @@ import type { Scalar } from "./answer.ts";
 import { attempt, type Budget } from "./budget.ts";
 import { constantOf, evaluate } from "./evaluate.ts";
 import { parseExpression } from "./expression.ts";
-import { add, compare, divide, multiply, ONE } from "./numeric.ts";
+import { add, compare, divide, fraction, multiply, ONE } from "./numeric.ts";
 import { parseUnit, type Unit, unitSplitsOf } from "./units.ts";
 
 const CURRENCY = /[¤€£¥₹]/;
@@ -10,6 +10,11 @@ const IN_A_BASE = /^(-?[\d.]+)\s?(?:_\s?\{?\(?(\d+)\)?\}?|\(?base\s(\d+)\)?)$/;
 const PLAIN_NUMBER = /^-?\d+(?:\.\d+)?$/;
 const TWO_MEASURES = /^(\d+\s?[a-z]+)\s(\d+\s?[a-z]+)$/;
 const ORDINAL = /^(\d+)(?:\^\{)?\s?(?:st|nd|rd|th)\b\}?/;
+
+export function integerOf(digits: string): Scalar {
+  const values = [fraction(BigInt(digits))];
+  return { type: "scalar", values, unit: null, letter: null, isDecimal: false };
+}
 
 function scalarOf(text: string, unit: Unit | null, budget: Budget): Scalar | null {
   return attempt(() => {

@@ -125,6 +125,8 @@ export function parseUnit(words: string, isText: boolean): Unit | null {
     const known = labels.length > 0 && sign === 1 ? undefined : lookUp(word);
     const power = sign * Number(braced ?? bare ?? 1);
     if (known) {
+      // A pure number may be applied or left out, so a chain of them would be two guesses in one.
+      if (known.base === "" && (size !== null || Math.abs(power) !== 1)) return null;
       if (known.base) powers.set(known.base, (powers.get(known.base) ?? 0) + power * known.power);
       size = multiply(size ?? ONE, OPERATIONS.power(known.size, fraction(BigInt(power))));
     } else if (word !== "") {

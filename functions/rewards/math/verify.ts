@@ -6,8 +6,9 @@ import { isBalanced } from "./brackets.ts";
 import { Budget, MAX_ANSWER_CHARACTERS } from "./budget.ts";
 import { mayBeEqual } from "./equal.ts";
 import { extractAnswers } from "./extract.ts";
-import { normalize } from "./normalize.ts";
+import { INTEGER, normalize } from "./normalize.ts";
 import { readAnswer } from "./read.ts";
+import { integerOf } from "./scalar.ts";
 
 const MAX_EXPECTED_WORDS = 15;
 const MAX_COMPARED_ANSWERS = 12;
@@ -49,6 +50,7 @@ export function isSameAnswer(a: Answer[], b: Answer[], budget = new Budget()): b
 
 /** The readings of a task's answer, which may be a worked solution; or why it cannot be used. */
 export function readExpected(answer: string): Answer[] | string {
+  if (answer.length <= MAX_ANSWER_CHARACTERS && INTEGER.test(answer)) return [integerOf(answer)];
   const isSolution = /\\boxed|####|<answer>|\banswer(?: is|:)|^A:/im.test(answer);
   const written = isSolution ? extractAnswers(answer, "marked").join(", ") : answer;
   if (written.length > MAX_ANSWER_CHARACTERS) return `is over ${MAX_ANSWER_CHARACTERS} characters`;

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { judgeMath } from "../../../functions/rewards/math/math.ts";
+import { judgeFor } from "../../../functions/rewards/math/judge.ts";
 import { MathReward } from "../../../schemas/rewards/math.ts";
 import type { MathCase } from "../../functions/rewards/math/cases.ts";
 import { COSTLY_REPLIES } from "../../functions/rewards/math/costly-replies.ts";
@@ -34,7 +34,7 @@ interface Judged {
 function judgeHere(cases: Omit<MathCase, "correct">[]): Judged {
   const start = process.cpuUsage();
   const verdicts = cases.map(({ gold, response }) => {
-    const score = judgeMath(gold, [{ text: response, finish_reason: "stop" }], SPEC)[0]?.score;
+    const { score } = judgeFor(gold, SPEC)({ text: response, finish_reason: "stop" });
     return typeof score === "number" ? score === 1 : null;
   });
   const { user, system } = process.cpuUsage(start);

@@ -19,7 +19,12 @@ export function scorerOf(kind, schema, context = {}) {
       tokens: null,
       ...(typeof reply === "string" ? { text: reply } : reply),
     }));
-    return scorer({ rolloutId: "ro_1", task: toTask({ prompt: "?", ...task }), trajectories });
+    return scorer({
+      rolloutId: "ro_1",
+      task: toTask({ prompt: "?", ...task }),
+      trajectories,
+      signal: new AbortController().signal,
+    });
   };
 }
 

@@ -19,6 +19,14 @@ test.each(Object.keys(COSTLY_REPLIES))("%s scores 0", async (name) => {
   expect(await scoreOf("81", COSTLY_REPLIES[name])).toBe(0);
 });
 
+test("other work runs between the replies of a costly rollout", async () => {
+  await scoreOf("81", "81");
+  const order: string[] = [];
+  setTimeout(() => order.push("other"));
+  await judge({}, { answer: "81" }, ...Array(40).fill(COSTLY_REPLIES["large roots"]));
+  expect([...order, "rollout"]).toEqual(["other", "rollout"]);
+});
+
 test("an answer is found at the end of a megabyte, and a long one is still compared", async () => {
   expect(await scoreOf("81", `${"Let me think. ".repeat(80_000)}${boxed("3^4")}`)).toBe(1);
   const numbers = Array.from({ length: 100 }, (_, index) => index * 7);
