@@ -1,5 +1,6 @@
 // Compares the embedded engine with transformers and PEFT, and its sampler with its trainer.
-// Each figure is the largest absolute difference between two sets of log-probabilities.
+// Each figure is the largest absolute difference between two sets of log-probabilities, apart from
+// finiteDifferences, which is the gradient's largest relative error.
 
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -19,11 +20,12 @@ import {
   requestOf,
   sequencesOf,
 } from "../engines/helpers.ts";
+import { finiteDifferenceError } from "./parity-gradients.ts";
 import { createTinyModels, type Subject } from "./parity-models.ts";
 import { runReference } from "./parity-reference.ts";
 
 const REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
-const LIMITS = { samplerVsTrainer: 1e-4, vsTransformers: 1e-3 };
+const LIMITS = { samplerVsTrainer: 1e-4, vsTransformers: 1e-3, finiteDifferences: 1e-2 };
 const STEP = { learningRate: 3e-4, maxGradNorm: 1, weightDecay: 0.1 };
 const STEPS = 2;
 
@@ -45,6 +47,7 @@ interface Claim {
   job: { model: string; adapter: string | null; sequences: ForwardSequence[]; steps: number };
   /** One list from each part of the engine that computed them. */
   logprobs: number[][];
+  finiteDifferences?: number;
 }
 
 async function sampleChats(
@@ -86,10 +89,16 @@ async function claimsFor(
     claims.push(claim);
     return claim;
   }
-  async function saveAndSample(label: string, format: WeightsFolder["format"]): Promise<void> {
+  async function saveAndSample(label: string, format: WeightsFolder["format"]): Promise<Claim> {
     const folder = await mkdtemp(join(scratch, "weights-"));
     await trainer.save(folder, { optimizer: false });
-    await sampleAndScore(label, { format, folder });
+    return sampleAndScore(label, { format, folder });
+  }
+  async function checkGradient(claim: Claim): Promise<void> {
+    const { model: folder, adapter: lora, sequences } = claim.job;
+    const weights: WeightsFolder = { format: lora ? "lora" : "full", folder: lora ?? folder };
+    const atTemperature = sequences.filter(({ temperature }) => temperature !== 1).slice(0, 1);
+    claim.finiteDifferences = await finiteDifferenceError(model, weights, atTemperature);
   }
   async function trainAlike(label: string, { job }: Claim): Promise<void> {
     await imitate(trainer, job.sequences, STEPS, STEP);
@@ -100,7 +109,7 @@ async function claimsFor(
   try {
     const base = await sampleAndScore("base", null);
     await imitate(trainer, base.job.sequences, STEPS, STEP);
-    await saveAndSample("LoRA trained here", "lora");
+    await checkGradient(await saveAndSample("LoRA trained here", "lora"));
     if (!adapter) return claims;
 
     await trainer.load(adapter);
@@ -111,7 +120,7 @@ async function claimsFor(
     await trainer.close();
     trainer = await openTrainer({ ...options, lora: null });
     await trainAlike("all weights after AdamW on both sides", base);
-    await saveAndSample("all weights trained here", "full");
+    await checkGradient(await saveAndSample("all weights trained here", "full"));
     return claims;
   } finally {
     await Promise.all([sampler.close(), trainer.close()]);
@@ -131,16 +140,17 @@ async function promptsMatch(subjects: Subject[], scratch: string): Promise<boole
   return isDeepStrictEqual(asLists, theirs);
 }
 
-function figuresOf({ logprobs }: Claim, reference: number[]): Figures {
+function figuresOf({ logprobs, finiteDifferences }: Claim, reference: number[]): Figures {
   const [first, second] = logprobs;
   return {
     ...(first && second && { samplerVsTrainer: largestDifference(first, second) }),
     vsTransformers: Math.max(...logprobs.map((ours) => largestDifference(ours, reference))),
+    ...(finiteDifferences !== undefined && { finiteDifferences }),
   };
 }
 
-function isWithinLimits({ samplerVsTrainer = 0, vsTransformers = 0 }: Figures): boolean {
-  return samplerVsTrainer <= LIMITS.samplerVsTrainer && vsTransformers <= LIMITS.vsTransformers;
+function isWithinLimits(figures: Figures): boolean {
+  return Object.entries(figures).every(([name, value]) => value <= LIMITS[name as keyof Figures]);
 }
 
 export async function parity(): Promise<Record<string, unknown>> {
@@ -163,6 +173,7 @@ export async function parity(): Promise<Record<string, unknown>> {
     }
     const samePrompts = await promptsMatch([real, demo], scratch);
     const passed = samePrompts && Object.values(differences).every(isWithinLimits);
+    if (!passed) process.exitCode = 1;
     return { passed, limits: LIMITS, samePrompts, differences };
   } finally {
     await rm(scratch, { recursive: true, force: true });
