@@ -61,6 +61,10 @@ export interface NewDefinition<Kind extends DefinitionKind> {
   callback_origin?: string;
 }
 
+function isSameModel(a: Specs[DefinitionKind], b: Specs[DefinitionKind]): boolean {
+  return "model" in a && "model" in b && a.kind === b.kind && a.model === b.model;
+}
+
 /** Adds a version, unless the newest has the same content or `isBuiltIn` and there is any. */
 export function putDefinition<Kind extends DefinitionKind>(
   outside: Scope,
@@ -83,7 +87,10 @@ export function putDefinition<Kind extends DefinitionKind>(
       if (sealed_secret) await scope.db.update(definitions).set(renewed).where(isToReseal);
       return newest;
     }
-    const row = { ...content, project_id: scope.projectId, version: (newest?.version ?? 0) + 1 };
+    const version = (newest?.version ?? 0) + 1;
+    const model_since =
+      newest && isSameModel(newest.spec, content.spec) ? newest.model_since : version;
+    const row = { ...content, project_id: scope.projectId, version, model_since };
     return only(await scope.db.insert(definitions).values(row).returning()) as Definition<Kind>;
   });
 }

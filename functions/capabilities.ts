@@ -51,3 +51,10 @@ export async function requireSomewhere(
 ): Promise<void> {
   if (platform.isOnlyInstance) await requireHere(platform, needs, field);
 }
+
+/** Longer than a healthy instance takes to claim. */
+export const UNCLAIMED_SECONDS = 2;
+
+export function describeWorker(needs: Need[]): string {
+  return needs.length > 0 ? `Node instance with ${needs.join(", ")}` : "worker";
+}

@@ -12,6 +12,7 @@ export const DeliveryAttempt = z.object({
   ms: z.number(),
   status: z.int().nullable().describe("Of the HTTP reply; null if none came."),
   error: z.string().nullable(),
+  is_probe: z.boolean().optional().describe("Of an open circuit: it does not count as an attempt."),
 });
 export type DeliveryAttempt = z.infer<typeof DeliveryAttempt>;
 

@@ -96,10 +96,13 @@ export type Trajectory = z.infer<typeof Trajectory>;
 export const RolloutSummary = z
   .object({
     id: z.string(),
+    stored_id: z
+      .string()
+      .describe("For /v1/rollouts and rescores. It is id, unless a feeder chose that."),
     status: RolloutStatus,
     error: z.string().nullable(),
     error_code: z.string().nullable(),
-    waiting_on: z.string().nullable().describe("Why its status is waiting."),
+    waiting_on: z.string().nullable().describe("What holds it up, if anything does."),
     task: z.union([Task, z.null()]),
     policy_version: Count.nullable(),
     steps_done: Count.nullable().describe("How many steps the oldest sampling weights had seen."),

@@ -50,10 +50,12 @@ export type CreateRun = z.infer<typeof CreateRun>;
 
 export const PatchRun = z
   .strictObject({
-    rewards: RewardChoices.min(1),
+    rewards: RewardChoices.min(1).optional(),
+    policy: Name.optional().describe("The run's own: takes its newest addresses and key."),
     reason: plainText(10_000).optional(),
     feedback_ids: z.array(plainText(256)).max(1000).default([]),
   })
+  .refine(({ rewards, policy }) => (rewards ?? policy) !== undefined, 'give "rewards" or "policy"')
   .meta({ id: "PatchRun" });
 export type PatchRun = z.infer<typeof PatchRun>;
 

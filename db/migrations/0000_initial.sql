@@ -5,6 +5,7 @@ CREATE TABLE "definitions" (
 	"name" text NOT NULL,
 	"version" integer NOT NULL,
 	"spec" jsonb NOT NULL,
+	"model_since" integer NOT NULL,
 	"sha256" text NOT NULL,
 	"sealed_secret" text,
 	"sealed_old_secret" text,
@@ -315,7 +316,7 @@ CREATE INDEX "deliveries_rollout_id_index" ON "deliveries" USING btree ("rollout
 CREATE INDEX "deliveries_unanswered" ON "deliveries" USING btree ("project_id","seq") WHERE status <> 'answered';--> statement-breakpoint
 CREATE INDEX "rescores_project_id_seq_index" ON "rescores" USING btree ("project_id","seq");--> statement-breakpoint
 CREATE INDEX "rescores_status_index" ON "rescores" USING btree ("status");--> statement-breakpoint
-CREATE INDEX "rollouts_claimable" ON "rollouts" USING btree ("project_id",coalesce(run_id, rescore_id, needs::text),"available_at","seq") WHERE finished_at is null;--> statement-breakpoint
+CREATE INDEX "rollouts_claimable" ON "rollouts" USING btree ("project_id",(coalesce(run_id, rescore_id, '') || needs::text),"available_at","seq") WHERE finished_at is null;--> statement-breakpoint
 CREATE INDEX "rollouts_releasable" ON "rollouts" USING btree ("project_id","run_id","finished_at") WHERE finished_at is not null and released_at is null
   and cited_by is null and disposition is distinct from 'pending';--> statement-breakpoint
 CREATE INDEX "rollouts_of_rescore" ON "rollouts" USING btree ("rescore_id") WHERE rescore_id is not null;--> statement-breakpoint

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { recordset, secondsFromNow } from "../database.ts";
 import type { Scope } from "../scope.ts";
-import { type RolloutRow, rollouts } from "../tables/rollouts.ts";
+import { IS_UNFINISHED, type RolloutRow, rollouts } from "../tables/rollouts.ts";
 
 export type NewRollout = Pick<RolloutRow, "id" | "spec" | "needs"> &
   (
@@ -20,4 +20,13 @@ export async function enqueueRollouts(
     insert into rollouts (project_id, status, available_at, ${columns})
     select ${scope.projectId}, 'queued', ${secondsFromNow(delaySeconds)}, ${columns}
     from ${recordset(rollouts, rows)}`);
+}
+
+/** Moves a locked run's unfinished rollouts to another version of its policy's definition. */
+export async function repinPolicy(scope: Scope, runId: string, version: number): Promise<void> {
+  await scope.db.execute(sql`
+    update rollouts set spec = jsonb_set(spec, '{policy,version}', to_jsonb(${version}::int))
+    where id = any(array(
+      select id from rollouts where run_id = ${runId} and disposition = 'pending' and ${IS_UNFINISHED}
+      order by id for update))`);
 }

@@ -2,7 +2,7 @@ import { sql } from "drizzle-orm";
 import { asJsonb, type Database, query } from "../database.ts";
 import { IS_UNFINISHED, LANE, type Need } from "../tables/rollouts.ts";
 
-/** The unfinished rollouts of one run, or a project's others that have the same needs. */
+/** The unfinished rollouts that have the same needs, and belong to one run, one rescore or neither. */
 export interface Lane {
   project_id: string;
   lane: string;

@@ -86,6 +86,7 @@ export async function wakeRollout(db: Database, id: string): Promise<boolean> {
     sql`
     update rollouts set
       woken = true,
+      status = case when status = 'waiting' then 'queued' else status end,
       available_at = case when status = 'waiting' then now() else available_at end
     where id = ${id} and ${IS_UNFINISHED}
     returning 1`,

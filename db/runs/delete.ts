@@ -21,6 +21,22 @@ export async function findDependentRun(scope: Scope, runId: string): Promise<str
   return dependent?.name;
 }
 
+/** The name of a reward whose newest version judges with this run's weights. */
+export async function findDependentJudge(scope: Scope, runId: string): Promise<string | undefined> {
+  const [judge] = await query<{ name: string }>(
+    scope.db,
+    sql`
+    select name from (
+      select distinct on (name) name, spec from definitions
+      where project_id = ${scope.projectId} and kind = 'reward' order by name, version desc
+    ) newest
+    where spec->>'kind' = 'judge' and (spec->'policy'->>'name', spec->>'policy_version') in (
+      select policy, version::text from policy_versions where run_id = ${runId})
+    limit 1`,
+  );
+  return judge?.name;
+}
+
 /** Hides a locked run that is over, frees its name and deletes all of it but its rollouts. */
 export async function deleteRunRows(scope: Scope, runId: string): Promise<void> {
   const isOfRun = sql`project_id = ${scope.projectId} and run_id = ${runId}`;
@@ -42,7 +58,11 @@ export async function emptyRollouts(db: Database, select: SQL, change: SQL): Pro
     with chosen as (${select} for update of rollouts skip locked),
       trajectories_gone as (delete from trajectories where rollout_id ${isChosen}),
       scores_gone as (delete from scores where rollout_id ${isChosen}),
-      deliveries_gone as (delete from deliveries where rollout_id ${isChosen})
+      deliveries_gone as (delete from deliveries where rollout_id ${isChosen} returning job_id),
+      -- A rescore's row would wait on for a callback that is now refused.
+      rescores_woken as (
+        update rollouts set available_at = now()
+        where id = any(array(select job_id from deliveries_gone)) and status = 'waiting')
     ${change} where id ${isChosen}
     returning 1`,
   );

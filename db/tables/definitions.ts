@@ -18,6 +18,8 @@ export const definitions = pgTable(
     name: text().notNull(),
     version: integer().notNull(),
     spec: jsonb().$type<Specs[DefinitionKind]>().notNull(),
+    /** A policy's first version with this kind and model. Weights trained since then fit it. */
+    model_since: integer().notNull(),
     /** Of the content, secret included. */
     sha256: text().notNull(),
     sealed_secret: text(),

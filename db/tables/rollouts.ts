@@ -54,8 +54,8 @@ export interface TrainingEntry {
 
 // Queries use these as they are, so that Postgres matches them to the indexes below.
 export const IS_UNFINISHED = sql`finished_at is null`;
-/** A project's queue is made of lanes: one for each run, rescore and other set of needs. */
-export const LANE = sql`coalesce(run_id, rescore_id, needs::text)`;
+/** A project's queue is made of lanes: the rollouts of one run, rescore or neither, by needs. */
+export const LANE = sql`(coalesce(run_id, rescore_id, '') || needs::text)`;
 export const IS_RELEASABLE = sql`finished_at is not null and released_at is null
   and cited_by is null and disposition is distinct from 'pending'`;
 

@@ -1,9 +1,9 @@
-import { asc, desc, eq, getTableColumns, lte, type SQL, sql } from "drizzle-orm";
+import { asc, between, desc, eq, getTableColumns, lte, type SQL, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../../schemas/common.ts";
-import type { PinnedDefinition } from "../../schemas/definitions.ts";
 import { only } from "../database.ts";
 import { afterCursor, toPage } from "../paging.ts";
 import { owned, type Scope } from "../scope.ts";
+import type { Definition } from "../tables/definitions.ts";
 import { runs } from "../tables/runs.ts";
 import { type PolicyVersionRow, policyVersions, versionCounters } from "../tables/weights.ts";
 
@@ -54,10 +54,10 @@ export async function findVersion(
 /** The newest version that fits this definition and is not abandoned. */
 export async function findNewestVersion(
   scope: Scope,
-  policy: PinnedDefinition,
+  policy: Definition<"policy">,
 ): Promise<VersionOfRun | undefined> {
   const isUsable = [
-    eq(policyVersions.definition_version, policy.version),
+    between(policyVersions.definition_version, policy.model_since, policy.version),
     eq(policyVersions.abandoned, false),
     eq(policyVersions.released, false),
   ];

@@ -6,6 +6,7 @@ import {
   releaseRunRollouts,
 } from "../../db/housekeeping/release-rollouts.ts";
 import { releaseWeights } from "../../db/housekeeping/release-weights.ts";
+import { cancelPendingRollouts } from "../../db/rollouts/give-up.ts";
 import { removeFromDeletedRun } from "../../db/runs/delete.ts";
 import { findRun, type RunState } from "../../db/runs/find.ts";
 import { type Scope, transact } from "../../db/scope.ts";
@@ -13,6 +14,7 @@ import { findLatestCheckpoint } from "../../db/training/checkpoints.ts";
 import { isOver } from "../../schemas/run.ts";
 import { contextOf, type Platform } from "../platform.ts";
 import { composeRecipe } from "../recipes/resolve.ts";
+import { planRun } from "../runs/plan.ts";
 import { type Chore, STEP_SIZE } from "./chore.ts";
 
 const REST_SECONDS = 600;
@@ -36,6 +38,10 @@ function releaseFromRun(platform: Platform, retained: RetainedRun): Promise<bool
     // A batch that is kept, or is yet to come, may replay rollouts of earlier steps.
     const { replay } = composeRecipe(platform.presets, run.settings.recipe);
     const isAllReleased = isOver(run.status) && firstStep === progress.sealed_steps;
+    if (isAllReleased && (await cancelPendingRollouts(scope, id)).length > 0) {
+      // Fed past the last batch, and no rewind can make use of them now.
+      await planRun({ platform, scope }, state);
+    }
     const firstKeptStep = isAllReleased ? firstStep : firstStep - (replay?.maxAgeSteps ?? 0);
     const count = await releaseRunRollouts(scope, id, { days, firstKeptStep, limit: STEP_SIZE });
     if (count === STEP_SIZE) return false;

@@ -54,7 +54,8 @@ export async function requireUsableVersion(
     const detail = `${field}: retention has released the weights of ${version}. ${remedy}`;
     throw new Problem(400, "version_gone", detail);
   }
-  if (found.definition_version !== policy.version) {
+  const trainedOn = found.definition_version ?? 0;
+  if (trainedOn < policy.model_since || trainedOn > policy.version) {
     throw invalid(`${field}: ${version} was trained before the policy's model changed. ${remedy}`);
   }
   return found;

@@ -11,7 +11,7 @@ import { readRecord } from "../rollout/view.ts";
 
 /** A rollout that was fed has no task but what its messages show, and may have no text at all. */
 function taskOfFed(id: string, trajectories: RecordedTrajectory[]): Task {
-  if (trajectories.every(({ text }) => text === "")) {
+  if (trajectories.length === 0) {
     throw new Problem(400, "no_text", `The rollout ${id} was fed without "text" to score.`);
   }
   const messages = trajectories[0]?.messages ?? [];
@@ -31,7 +31,9 @@ export async function driveRescore(
   if (!target?.record) {
     throw new Problem(410, "released", `The rollout ${claim.target_id} is no longer stored.`);
   }
-  const recorded = await readRecord(context, target);
+  const stored = await readRecord(context, target);
+  // What was fed without text must not be scored as an empty reply.
+  const recorded = stored.filter(({ text }) => target.task !== null || text !== "");
   const task: Task =
     target.task === null ? taskOfFed(target.id, recorded) : JSON.parse(target.task);
   const trajectories = recorded.map(toCandidate);

@@ -1,4 +1,5 @@
 import { assertFresh, newBlobKey, writeParts } from "../../db/blobs/store.ts";
+import { isOutage } from "../../db/outage.ts";
 import type { Claim } from "../../db/rollouts/claim.ts";
 import { releaseRollout, saveJournal, suspendRollout, type Wait } from "../../db/rollouts/lease.ts";
 import { storable } from "../../schemas/common.ts";
@@ -19,6 +20,7 @@ const MAX_ATTEMPTS = 3;
 // High, because every crash or freeze of an instance counts against all that it held.
 const MAX_LOST_LEASES = 10;
 const MAX_COMMIT_TRIES = 30;
+const OUTAGE_PAUSE_SECONDS = 1;
 
 type Ending =
   "succeeded" | "failed" | "retried" | "waiting" | "suspended" | "lease_lost" | "not_stored";
@@ -95,12 +97,15 @@ export class Attempt {
       conclusion = await this.#drive(definitions);
     } catch (error) {
       if (this.#isLeaseLost) return "lease_lost";
-      if (this.#interruption.signal.aborted) return this.#release(null);
+      if (this.#interruption.signal.aborted) return this.#release(null, 0);
       const { wait } = this.#job;
       if (error instanceof Deferred && wait) return this.#suspend(wait);
+      // It is no fault of the rollout, whose samples may be in the very store that is away.
+      if (isOutage(error)) return this.#release(null, OUTAGE_PAUSE_SECONDS);
       // A Problem is a fault of the request, which another attempt would meet again.
       const isFinal = error instanceof Problem || failed_attempts + 1 >= MAX_ATTEMPTS;
-      if (!isFinal) return this.#release(causeOf(error));
+      const pauseSeconds = backoffMs(failed_attempts + 1, 500, 30_000) / 1000;
+      if (!isFinal) return this.#release(causeOf(error), pauseSeconds);
       conclusion = concludeFailed(id, codeOf(error), causeOf(error));
       this.#platform.log("warn", "A rollout failed.", { id, cause: causeOf(error) });
     }
@@ -135,13 +140,14 @@ export class Attempt {
     );
   }
 
-  async #release(cause: string | null): Promise<Ending> {
+  async #release(cause: string | null, delaySeconds: number): Promise<Ending> {
     const { db, log } = this.#platform;
-    const { id, failed_attempts } = this.claim;
+    const { id } = this.claim;
     if (cause !== null) log("warn", "A rollout failed and will be retried.", { id, cause });
-    await this.checkpoint();
-    const delaySeconds = cause === null ? 0 : backoffMs(failed_attempts + 1, 500, 30_000) / 1000;
-    await releaseRollout(db, this.claim, { delaySeconds, cause: cause && storable(cause) });
+    await this.#persist(async () => {
+      await this.checkpoint();
+      await releaseRollout(db, this.claim, { delaySeconds, cause: cause && storable(cause) });
+    });
     return cause === null ? "suspended" : "retried";
   }
 

@@ -57,8 +57,10 @@ function verdictOf(trajectories: Trajectory[], training: TrainingEntry[]): Verdi
 }
 
 export function whyUnscored(scores: Score[]): string | null {
-  const missing = scores.find(({ score }) => score === null);
-  return missing ? `The reward "${missing.reward_name}" gave no score. ${missing.error}` : null;
+  const missing = scores.filter(({ score }) => score === null);
+  const errors = new Map(missing.map(({ reward_name, error }) => [reward_name, error]));
+  const causes = [...errors].map(([name, error]) => `The reward "${name}" gave no score. ${error}`);
+  return causes.join(" ") || null;
 }
 
 export function conclude(id: string, sampled: Interpreted, stage: FilterStage): Conclusion {

@@ -9,15 +9,27 @@ import type { RolloutRow } from "../../db/tables/rollouts.ts";
 import { notFound } from "../../schemas/problem.ts";
 import type { Rollout, RolloutSummary, Score, Trajectory } from "../../schemas/rollout.ts";
 import { sequenceToJson, type TrajectoryTokens } from "../../schemas/sequence.ts";
+import { describeWorker, UNCLAIMED_SECONDS } from "../capabilities.ts";
 import type { Context } from "../platform.ts";
+
+function waitingOn({ status, waiting_on, needs, available_at, run_id }: RolloutRow): string | null {
+  if (status === "waiting") return waiting_on;
+  // A run says this for its rollouts, and knows whether it is paused.
+  if (status !== "queued" || run_id !== null) return null;
+  const isOverdue = Date.now() - available_at.getTime() > UNCLAIMED_SECONDS * 1000;
+  return isOverdue
+    ? `It is queued, and no ${describeWorker(needs ?? [])} is free to take it.`
+    : null;
+}
 
 export function summarizeRollout(row: RolloutRow): RolloutSummary {
   return {
     id: row.fed_id ?? row.id,
+    stored_id: row.id,
     status: row.status,
     error: row.error_code === null ? null : row.cause,
     error_code: row.error_code,
-    waiting_on: row.status === "waiting" ? row.waiting_on : null,
+    waiting_on: waitingOn(row),
     task: row.task === null ? null : JSON.parse(row.task),
     policy_version: row.policy_version,
     steps_done: row.steps_done,

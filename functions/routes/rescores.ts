@@ -3,6 +3,7 @@ import { findRescore, listRescores, type RescoreOverview } from "../../db/rescor
 import { NoFields, PageQuery, pageOf, WaitQuery } from "../../schemas/common.ts";
 import { notFound } from "../../schemas/problem.ts";
 import { CreateRescore, Rescore } from "../../schemas/rescore.ts";
+import { describeWorker } from "../capabilities.ts";
 import { advanceRescore } from "../rescores/advance.ts";
 import { prepareRescore, startRescore } from "../rescores/create.ts";
 import { waitFor } from "../signals.ts";
@@ -13,7 +14,7 @@ function waitingOn({ status, running, waiting_on, needs }: RescoreOverview): str
   if (status !== "running") return null;
   if (running > 0) return `rollouts: ${running} are being scored.`;
   if (waiting_on !== null) return `rewards: ${waiting_on}`;
-  return `instance: its rollouts are queued for a worker${needs.length > 0 ? ` with ${needs.join(", ")}` : ""}.`;
+  return `instance: its rollouts are queued for a ${describeWorker(needs)}.`;
 }
 
 function viewRescore(overview: RescoreOverview): Rescore {

@@ -19,7 +19,8 @@ import {
 } from "../../schemas/run.ts";
 import { checkBacklog } from "../quotas.ts";
 import { summarizeRollout, viewRollout } from "../rollout/view.ts";
-import { changeRewards, prepareRun, startRun } from "../runs/create.ts";
+import { changeRun } from "../runs/change.ts";
+import { prepareRun, startRun } from "../runs/create.ts";
 import { requireRun } from "../runs/lookup.ts";
 import { viewRun, viewRunNamed, viewStepMetrics } from "../runs/view.ts";
 import { viewVersion } from "../training/publish.ts";
@@ -64,14 +65,14 @@ export const runRoutes: Route[] = [
   route({
     method: "patch",
     path: "/v1/runs/{name}",
-    summary: "Change a run's rewards, or move them to their newest versions",
+    summary: "Change a run's rewards, or move them or its policy to their newest definitions",
     access: "write",
     body: PatchRun,
     replies: { 200: Run },
     handle: (request) =>
       once(request, {
         async commit(context) {
-          await changeRewards(context, request.param("name"), request.body);
+          await changeRun(context, request.param("name"), request.body);
           return viewRunNamed(context.scope, request.param("name"));
         },
       }),

@@ -1,11 +1,9 @@
 import { addEvent } from "../../db/runs/events.ts";
 import { insertRun, type NewRun } from "../../db/runs/save.ts";
-import type { Scope } from "../../db/scope.ts";
-import type { Need } from "../../db/tables/rollouts.ts";
 import type { PinnedReward, PolicySpec } from "../../schemas/definitions.ts";
 import { newId, newSeed } from "../../schemas/ids.ts";
 import { invalid, Problem } from "../../schemas/problem.ts";
-import type { CreateRun, PatchRun, RunCounts, RunSettings } from "../../schemas/run.ts";
+import type { CreateRun, RunCounts } from "../../schemas/run.ts";
 import type { Trace } from "../../schemas/trace.ts";
 import { joinNeeds } from "../capabilities.ts";
 import { requireDefinition } from "../definitions/lookup.ts";
@@ -15,8 +13,7 @@ import { checkPolicy } from "../policies/onnx.ts";
 import { requireUsableVersion } from "../policies/weights.ts";
 import { composeRecipe, pinRecipe } from "../recipes/resolve.ts";
 import { pinRewards } from "../rewards/rewards.ts";
-import { requireRun } from "./lookup.ts";
-import { planRun, planRunById } from "./plan.ts";
+import { planRunById } from "./plan.ts";
 
 const DEFAULT_MAX_STALENESS = 1;
 
@@ -38,7 +35,7 @@ function emptyTotals(): RunCounts {
   };
 }
 
-function checkRewards(rewards: PinnedReward[], isFed: boolean): void {
+export function checkRewards(rewards: PinnedReward[], isFed: boolean): void {
   if (isFed && rewards.length > 0) {
     throw invalid(
       'rewards: a run with no "dataset" is fed trajectories that already have their reward. ' +
@@ -62,7 +59,10 @@ function checkChoices({ policy, dataset, start_version, sampling }: CreateRun): 
   }
 }
 
-function checkLogprobsMode(policy: PolicySpec, { sampling }: CreateRun): void {
+export function checkLogprobsMode(
+  policy: PolicySpec,
+  { sampling }: Pick<CreateRun, "sampling">,
+): void {
   const { temperature = 1 } = sampling;
   if (policy.kind === "onnx" || policy.logprobs_mode === "processed" || temperature === 1) return;
   throw invalid(
@@ -137,29 +137,4 @@ export async function startRun(context: Context, run: NewRun): Promise<void> {
   }
   await addEvent(context.scope, run.id, "run.created");
   await planRunById(context, run.id);
-}
-
-async function needsOfPolicy(scope: Scope, settings: RunSettings): Promise<Need[]> {
-  const { policy: name, policy_definition_version: version } = settings;
-  if (name === null || version === null) return [];
-  return needsOf((await requireDefinition(scope, "policy", { name, version })).spec);
-}
-
-/** Runs in a transaction. Rollouts that are already admitted keep the rewards that they have. */
-export async function changeRewards(
-  context: Context,
-  name: string,
-  patch: PatchRun,
-): Promise<void> {
-  const { scope } = context;
-  const state = await requireRun(scope, { name }, { lock: true });
-  const { run } = state;
-  const { rewards, needs } = await pinRewards(context, patch.rewards);
-  checkRewards(rewards, run.task_set === null);
-  const { reason = null, feedback_ids } = patch;
-  const change = { before: run.settings.rewards, after: rewards, reason, feedback_ids };
-  await addEvent(scope, run.id, "rewards.changed", { ...change, step: state.progress.next_step });
-  run.settings = { ...run.settings, rewards };
-  run.needs = joinNeeds(await needsOfPolicy(scope, run.settings), needs);
-  await planRun(context, state);
 }

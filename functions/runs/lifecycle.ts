@@ -1,7 +1,7 @@
 // What a user can do to a run as a whole. Each runs in a transaction, and is harmless to repeat.
 import { findCitedRollout } from "../../db/rollouts/cite.ts";
 import { cancelPendingRollouts } from "../../db/rollouts/give-up.ts";
-import { deleteRunRows, findDependentRun } from "../../db/runs/delete.ts";
+import { deleteRunRows, findDependentJudge, findDependentRun } from "../../db/runs/delete.ts";
 import { addEvent } from "../../db/runs/events.ts";
 import type { RunState } from "../../db/runs/find.ts";
 import { afterCommit } from "../../db/scope.ts";
@@ -54,6 +54,11 @@ export async function deleteRun(context: Context, name: string): Promise<void> {
   const dependent = await findDependentRun(scope, run.id);
   if (dependent !== undefined) {
     const detail = `The run "${dependent}" uses this run's weights. Delete that one first.`;
+    throw new Problem(409, "run_in_use", detail);
+  }
+  const judge = await findDependentJudge(scope, run.id);
+  if (judge !== undefined) {
+    const detail = `The reward "${judge}" judges with this run's weights. Put it with others first.`;
     throw new Problem(409, "run_in_use", detail);
   }
   if (!isOver(run.status)) await enter(context, state, "cancelled");

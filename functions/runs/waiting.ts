@@ -1,9 +1,8 @@
 import type { RunOverview } from "../../db/runs/find.ts";
 import { isOver } from "../../schemas/run.ts";
+import { describeWorker, UNCLAIMED_SECONDS } from "../capabilities.ts";
 import { admissionHorizon, pauseSeconds } from "./admit.ts";
 
-/** Longer than a healthy instance takes to claim. */
-const UNCLAIMED_SECONDS = 2;
 const NO_LEARNER = "No learner holds the lease. Start one: rollyard learn.";
 
 function forLearner({ progress, leaseSecondsLeft }: RunOverview): string {
@@ -24,7 +23,7 @@ function forWeights(overview: RunOverview): string {
 }
 
 function forInstance({ run, pending }: RunOverview): string {
-  const kind = run.needs.length > 0 ? `Node instance with ${run.needs.join(", ")}` : "worker";
+  const kind = describeWorker(run.needs);
   return `instance: ${pending.queued} rollouts are queued, and no ${kind} is free to take them.`;
 }
 

@@ -22,7 +22,7 @@ export const WebhookReward = z.strictObject({
   protocol: z.enum(["rollyard", "nemo-gym", "slime"]).default("rollyard"),
   reward_key: plainText(256).optional().describe("For slime: the field of an object reply to use."),
   timeout_seconds: z.number().min(0.01).max(300).default(30).describe("For each call."),
-  max_attempts: z.int().min(1).max(20).default(5),
+  max_attempts: z.int().min(1).max(20).default(10),
   max_concurrency: z.int().min(1).max(10_000).optional().describe("Over all instances."),
   callback_seconds: seconds.default(7 * DAY_SECONDS).describe("How long after a 202 scores count."),
   outage_seconds: seconds.default(3600).describe("How long an open circuit holds a rollout."),

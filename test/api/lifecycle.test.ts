@@ -171,7 +171,7 @@ describe("deleting a run", () => {
     await api.client.runs.delete("cited");
   });
 
-  test("is refused while another run starts from its weights", async () => {
+  test("is refused while another run or a judge uses its weights", async () => {
     await api.client.runs.create({ name: "parent", policy: "remote", rollouts_per_batch: 1 });
     const { version } = (await (await learnerOf("parent")).publish(0)).body;
     const child = { name: "child", policy: "remote", start_version: version };
@@ -179,8 +179,36 @@ describe("deleting a run", () => {
 
     await expect(api.client.runs.delete("parent")).rejects.toThrow(/"child" uses/);
     await api.client.runs.delete("child");
+    const judge = { kind: "judge" as const, policy: "remote", rubric: "Be fair." };
+    await api.client.rewards.put("judge", judge);
+    await expect(api.client.runs.delete("parent")).rejects.toThrow(/"judge" judges/);
+    await api.client.rewards.put("judge", { kind: "exact" });
     await api.client.runs.delete("parent");
   });
+});
+
+test("a run follows its policy to new servers, and its weights still fit", async () => {
+  await api.client.policies.put("moving", { ...api.inference.policy, api_key: "old" });
+  await api.client.runs.create({
+    name: "move",
+    ...sampled,
+    policy: "moving",
+    rollouts_per_batch: 1,
+  });
+  const learner = await learnerOf("move");
+  await learner.ack((await learner.batch(30)).body.id);
+  api.inference.options.apiKey = "new";
+  await api.client.policies.put("moving", { ...api.inference.policy, api_key: "new" });
+  const { version } = (await learner.publish(1)).body;
+
+  await api.client.runs.patch("move", { policy: "moving" });
+
+  expect((await learner.batch(60)).body.step).toBe(1);
+  expect((await api.client.rollouts.complete({ policy: "moving", task })).policy_version).toBe(
+    version,
+  );
+  await api.client.policies.put("moving", { ...api.inference.policy, model: "another" });
+  await expect(api.client.runs.patch("move", { policy: "moving" })).rejects.toThrow(/keeps its/);
 });
 
 describe("waiting_on", () => {

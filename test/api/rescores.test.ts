@@ -74,6 +74,20 @@ test("scores fed rollouts by their text, and gives no 0 to those without", async
   ]);
 });
 
+test("takes a fed rollout by its stored id, and leaves out its trajectories without text", async () => {
+  await api.client.runs.create({ name: "mixed", rollouts_per_batch: 100 });
+  const mute = { tokens: [1], loss_mask: [1], logprobs: [-1], reward: 0 };
+  await api.client.runs.feed("mixed", {
+    rollouts: [{ id: "a", trajectories: [mute, { ...mute, text: "4" }] }],
+  });
+  const { stored_id } = await api.client.runs.rollout("mixed", "a");
+
+  await api.client.rescores.create({ reward: "hook", rollout_ids: [stored_id] }, 60);
+
+  const { trajectories } = await api.client.rollouts.get(stored_id);
+  expect(trajectories).toMatchObject([{ scores: [] }, { scores: [{ score: 4 }] }]);
+});
+
 test("says what it waits for, and can be cancelled", async () => {
   const { id: rolloutId } = await sample(["1"]);
   webhook.answer = () => ({ status: 202 });

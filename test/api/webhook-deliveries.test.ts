@@ -165,7 +165,7 @@ describe("redelivery", () => {
 
   test("adds a score to a rollout that has finished, and leaves its reward", async () => {
     const hook = await putHook({ max_attempts: 1 });
-    webhook.answer = () => ({ status: 500 });
+    webhook.answer = () => ({ body: "<html>" });
     const rollout = await finish(await start([hook]));
     const [failed] = await logOf(rollout);
     expect(failed.status).toBe("failed");
@@ -210,14 +210,12 @@ describe("an open circuit", () => {
     const hook = await brokenHook();
     const rollout = await untilWaiting(await start([hook], 12));
     expect(rollout.waiting_on).toMatch(/circuit is open.*502/);
+    await eventually(() => webhook.deliveries.length).toBeGreaterThan(0);
 
     webhook.answer = () => ({ body: "1" });
-    const probes = webhook.deliveries.length;
-    const rewards = rewardsOf(await finish(rollout));
+    expect(webhook.deliveries.length).toBeLessThan(12);
 
-    expect(rewards.filter((reward) => reward === 1).length).toBeGreaterThanOrEqual(12 - probes);
-    expect(probes).toBeLessThan(12);
-    expect(webhook.deliveries).toHaveLength(12);
+    expect(rewardsOf(await finish(rollout))).toEqual(Array(12).fill(1));
   });
 
   test("gives null once the outage has lasted too long", async () => {

@@ -102,6 +102,23 @@ describe("claimRollouts", () => {
     expect((await claim(2)).map(({ id }) => id)).toEqual(ids.slice(3));
   });
 
+  test("tells apart a run's rollouts whose rewards need different things", async () => {
+    await (await newProject()).startRun("mixed", 3);
+    await server.platform.db.execute(
+      sql`update rollouts set needs = '["python"]' where seq = (select max(seq) from rollouts)`,
+    );
+    expect(await claim(10)).toHaveLength(2);
+  });
+
+  test("leaves a single rollout to say that nothing takes it", async () => {
+    const { client, request } = await newProject();
+    const { id } = await request();
+    await server.platform.db.execute(
+      sql`update rollouts set needs = '["onnx"]', available_at = now() - interval '1 minute'`,
+    );
+    expect((await client.rollouts.get(id)).waiting_on).toContain("no Node instance with onnx");
+  });
+
   test("passes over a paused run", async () => {
     const { client, startRun } = await newProject();
     await startRun("paused", 3);

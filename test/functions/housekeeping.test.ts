@@ -163,6 +163,19 @@ describe("retention", () => {
     expect(await feedIds(client, "run", ["fed-0"])).toEqual({ accepted: 0, duplicates: 1 });
   });
 
+  test("takes what was fed past a run's last batch", async () => {
+    const { client, call, blobKeys } = await newProject(1);
+    await client.runs.create({ name: "run", rollouts_per_batch: 1, steps: 1 });
+    await feedIds(client, "run", ["used", "surplus"]);
+    const { lease } = (await call("POST", "runs/run/lease", { learner: "gpu" })).body;
+    const { id } = (await call("POST", "runs/run/batches", { lease })).body;
+    await call("POST", `batches/${id}/ack`, { lease });
+    await call("POST", "runs/run/checkpoints", { lease, steps_done: 1, uri: "elsewhere" });
+    await sweepAfter(25);
+
+    expect(await blobKeys()).toEqual([]);
+  });
+
   test("spares a cited rollout of a run, and cannot bring back one that it took", async () => {
     const { client, call } = await newProject(1);
     await client.datasets.put("one", '{"prompt": "21", "answer": "12"}');

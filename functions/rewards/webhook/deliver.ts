@@ -13,14 +13,16 @@ import {
   type Progress,
   recordProgress,
 } from "../../../db/webhooks/deliveries.ts";
+import { storable } from "../../../schemas/common.ts";
 import { randomHex } from "../../../schemas/ids.ts";
+import { Problem } from "../../../schemas/problem.ts";
 import { sha256Of } from "../../hash.ts";
 import type { Context } from "../../platform.ts";
 import type { Job } from "../../rollout/job.ts";
 import { type ScoringRequest, scoringKey } from "../scorer.ts";
 import { afterFailure, type Call, callWebhook, DeliveryFailed, type Target } from "./call.ts";
 import { callbackUrlOf } from "./callback.ts";
-import type { Protocol } from "./protocol.ts";
+import { type Protocol, parseReply } from "./protocol.ts";
 
 export interface Errand {
   reward: Definition<"reward">;
@@ -92,13 +94,23 @@ class Courier {
     return callWebhook(this.#context, target, { id: this.#id, body }, options);
   }
 
-  async #settle({ attempts }: OpenDelivery, call: Call): Promise<string> {
+  async #settle(delivery: OpenDelivery, call: Call): Promise<string> {
     const { scope } = this.#context;
     const { spec, endpoint } = this.#errand.target;
     const { attempt } = call;
     if (call.kind === "failed") {
       await countFailure(scope, endpoint, call.error);
-      const failures = attempts.filter(({ error }) => error !== null).length + 1;
+      if (delivery.circuit && call.askedMs !== null) {
+        const probe = { ...attempt, is_probe: true };
+        await recordProgress(scope, this.#id, {
+          status: "retrying",
+          attempt: probe,
+          error: call.error,
+        });
+        return this.#holdBack(delivery, delivery.circuit);
+      }
+      const failures =
+        delivery.attempts.filter(({ error, is_probe }) => error && !is_probe).length + 1;
       const { why, retryInSeconds: dueInSeconds } = afterFailure(spec, call, failures);
       if (dueInSeconds === null) return this.#fail(why, attempt);
       return this.#wait({ status: "retrying", attempt, error: why, dueInSeconds });
@@ -111,7 +123,20 @@ class Courier {
         dueInSeconds: spec.callback_seconds,
       });
     }
+    const unreadable = this.#whyUnreadable(call.reply);
+    if (unreadable !== null) return this.#fail(unreadable, attempt);
     return (await recordProgress(scope, this.#id, { status: "answered", attempt })) ?? call.reply;
+  }
+
+  #whyUnreadable(reply: string): string | null {
+    const { protocol, request, target } = this.#errand;
+    try {
+      protocol.read(parseReply(reply), request, target.spec);
+      return null;
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      return storable(error.message);
+    }
   }
 
   /** An open circuit costs a delivery none of its attempts, so an outage wastes no samples. */

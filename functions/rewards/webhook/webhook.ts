@@ -28,7 +28,7 @@ const PROTOCOLS: Record<WebhookReward["protocol"], Protocol> = {
 };
 
 /** How long a request that tries a reward out is kept waiting for another attempt. */
-const TRIAL_SECONDS = 60;
+const TRIAL_SECONDS = 15;
 
 /** For a request that waits: nothing is stored, so there is no callback, log or circuit. */
 async function tryOut(context: Context, { target, protocol, request }: Errand): Promise<string> {

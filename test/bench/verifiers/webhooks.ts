@@ -19,8 +19,6 @@ const CLIENTS = 16;
 const FAILURE_RATE = 0.3;
 const OUTAGE_MS = 60_000;
 const MAX_CONCURRENCY = 16;
-/** Five, the default, would leave 0.3^5 of the rollouts, about two, with a null score. */
-const MAX_ATTEMPTS = 12;
 
 async function checkPythonExample({ client }: Cluster): Promise<boolean> {
   const command = [await pythonWith("webhooks", ["standardwebhooks"]), "examples/webhook.py"];
@@ -95,7 +93,7 @@ async function measure(defer: Defer, { seed }: BenchOptions) {
     await instances[0].kill();
     await instances[0].start();
   });
-  const limits = { max_attempts: MAX_ATTEMPTS, max_concurrency: MAX_CONCURRENCY };
+  const limits = { max_concurrency: MAX_CONCURRENCY };
   const secret = `whsec_${btoa("for loopback only")}`;
   await client.rewards.put("flaky", { kind: "webhook", url, secret, ...limits });
   let samples = 0;
