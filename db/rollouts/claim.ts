@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Weights } from "../../schemas/learner.ts";
-import { type Database, query, secondsFromNow } from "../database.ts";
+import { type Database, query } from "../database.ts";
 import {
   IS_UNFINISHED,
   LANE,
@@ -42,6 +42,15 @@ export interface ClaimOptions {
   leaseSeconds: number;
 }
 
+/**
+ * Twice as long for each lease that the rollout has lost, from the second on. Instances that are
+ * only overloaded then stop taking it from each other long before it would be given up.
+ */
+export function leaseEnd(seconds: number): SQL {
+  const doublings = sql`least(greatest(rollouts.lost_leases - 1, 0), 5)`;
+  return sql`now() + make_interval(secs => ${seconds}::float8 * 2 ^ ${doublings})`;
+}
+
 function lockOldest({ project_id, lane, count }: Share): SQL {
   return sql`array(
     select id from rollouts
@@ -70,7 +79,7 @@ export async function claimRollouts(db: Database, options: ClaimOptions): Promis
         woken = false,
         fence = fence + 1,
         lost_leases = lost_leases + (status = 'running')::int,
-        available_at = ${secondsFromNow(leaseSeconds)},
+        available_at = ${leaseEnd(leaseSeconds)},
         (policy_version, steps_done) = (
           select coalesce(max(version), rollouts.policy_version),
             coalesce(max(run_policies.steps_done), rollouts.steps_done)

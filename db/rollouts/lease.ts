@@ -9,7 +9,7 @@ import {
   textArray,
 } from "../database.ts";
 import { IS_UNFINISHED, rollouts } from "../tables/rollouts.ts";
-import type { Fenced } from "./claim.ts";
+import { type Fenced, leaseEnd } from "./claim.ts";
 
 /** Locks the rollouts that these claims still hold, in one order so that writers cannot deadlock. */
 export function lockHeld(claims: readonly Fenced[]): SQL {
@@ -32,7 +32,7 @@ export function renewLeases(
     db,
     sql`
     with held as (${lockHeld(claims)})
-    update rollouts set available_at = ${secondsFromNow(seconds)}
+    update rollouts set available_at = ${leaseEnd(seconds)}
     from held where rollouts.id = held.id
     returning rollouts.id, rollouts.fence`,
   );

@@ -116,7 +116,7 @@ export class Attempt {
   async #drive(definitions: DefinitionCache): Promise<Conclusion> {
     const { claim } = this;
     if (claim.lost_leases >= MAX_LOST_LEASES) {
-      const detail = `${claim.lost_leases} instances stopped while they held it. See their logs.`;
+      const detail = `${claim.lost_leases} instances stopped or stalled while they held it. See their logs.`;
       throw new Problem(500, "instances_lost", detail);
     }
     const seconds = claim.spec.timeout_seconds;

@@ -59,17 +59,31 @@ function decide({ run, progress }: RunState, pending: PendingRollout[]): Decisio
     if (rollout.verdict !== null && rollout.verdict !== "trainable")
       settle(rollout, rollout.verdict);
   }
-  let open = pending
+  const unseen = pending
     .filter(isOpen)
-    .map((rollout) => ({ ...rollout, isReady: rollout.verdict !== null }));
+    .map((rollout) => ({ ...rollout, isReady: rollout.verdict !== null }))
+    .reverse();
+  let open: typeof unseen = [];
+
+  /** Looks only as far as one batch reaches, or a large feed would cost its length squared. */
+  const gatherFor = (step: number): void => {
+    for (const rollout of open.splice(0).reverse()) unseen.push(rollout);
+    for (let ready = 0; ready < size; ) {
+      const rollout = unseen.pop();
+      if (!rollout) return;
+      if (rollout.isReady && isStale(rollout, step, rules)) {
+        settle(rollout, "stale");
+        run.setbacks.stale_since_batch++;
+        continue;
+      }
+      open.push(rollout);
+      if (rollout.isReady) ready++;
+    }
+  };
 
   while (steps === null || progress.sealed_steps < steps) {
     const step = progress.sealed_steps;
-    for (const rollout of open) {
-      if (!rollout.isReady || !isStale(rollout, step, rules)) continue;
-      settle(rollout, "stale");
-      run.setbacks.stale_since_batch++;
-    }
+    gatherFor(step);
     const chosen = chooseBatch(open, step, rules);
     for (const rollout of chosen ?? []) settle(rollout, "batched", step);
     open = open.filter(isOpen);
@@ -79,7 +93,8 @@ function decide({ run, progress }: RunState, pending: PendingRollout[]): Decisio
     run.setbacks.filtered_since_batch = 0;
     run.setbacks.stale_since_batch = 0;
   }
-  return { settlements: [...settlements.values()], selections, openCount: open.length };
+  const openCount = open.length + unseen.length;
+  return { settlements: [...settlements.values()], selections, openCount };
 }
 
 /** Forms batches, admits work and saves `state`, whose lock the caller's transaction holds. */

@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import fc from "fast-check";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { Client } from "../../clients/typescript/client.ts";
+import { query } from "../../db/database.ts";
 import { claimRollouts } from "../../db/rollouts/claim.ts";
 import { shareOut } from "../../db/rollouts/fair-share.ts";
 import { seededRandom } from "../../schemas/random.ts";
@@ -136,6 +137,16 @@ describe("claimRollouts", () => {
 
     expect(claims).toHaveLength(50);
     expect(new Set(claims.map(({ id }) => id)).size).toBe(50);
+  });
+
+  test("gives longer leases to a rollout that keeps losing them", async () => {
+    await (await newProject()).request();
+    const { db } = server.platform;
+    await db.execute(sql`update rollouts set lost_leases = 4`);
+    await claim(1, 100);
+
+    const left = sql`select round(extract(epoch from available_at - now()) / 100)::int as leases from rollouts`;
+    expect(await query(db, left)).toEqual([{ leases: 8 }]);
   });
 
   test("takes over from an instance that died, which waiting_on does not call running", async () => {
