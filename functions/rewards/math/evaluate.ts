@@ -68,7 +68,10 @@ function operate(name: Operation, operands: Numeric[], isStrict: boolean, budget
 
 function valueAt(expression: Expression, point: Point, budget: Budget): Numeric {
   if (expression.type === "number") return expression.value;
-  if (expression.type === "variable") return point.valueOf(expression.name);
+  if (expression.type === "variable") {
+    budget.spend(expression.name.length);
+    return point.valueOf(expression.name);
+  }
   const operands = expression.operands.map((operand) => valueAt(operand, point, budget));
   return operate(expression.name, operands, point.isStrict, budget);
 }

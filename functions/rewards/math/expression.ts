@@ -19,6 +19,7 @@ const REPEATING_DECIMAL = /(\d*)\.(\d*)\s?\\overline\s?(?:\{(\d+)\}|(\d))/y;
 const SCIENTIFIC = /(\d+\.?\d*|\.\d+)[eE]([+-]?)(\d+)(?![.\d])/y;
 const MIXED_NUMBER = /(\d+)(?:\s?frac\s?(?:\{(\d+)\}|(\d))\s?(?:\{(\d+)\}|(\d))|\s(\d+)\/(\d+))/y;
 const VARIABLE = /([a-zA-Zα-ωΑ-Ω]'*)(?:_\s?(?:\{([^{}]+)\}|(\d+|\p{L})))?/uy;
+const TOO_MANY_LETTERS = /[a-zA-Zα-ω]{32}/;
 const FACTOR_START = /[\d.a-zA-Zα-ωΑ-Ω([{⌊⌈√]/y;
 const CONSTANTS = new Map([
   ["π", PI],
@@ -257,6 +258,7 @@ export function isWord(letters: string): boolean {
 }
 
 export function parseExpression(text: string): Expression {
+  if (TOO_MANY_LETTERS.test(text)) throw new Unreadable();
   const runs = text.replace(/_\{[^{}]*\}|\\overline/g, "").match(/[a-zA-Z]{4,}/g) ?? [];
   if (runs.some((run) => run.split(MATH_WORD).some((part) => part.length > 3 && isWord(part)))) {
     throw new Unreadable();

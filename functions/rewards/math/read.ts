@@ -109,7 +109,7 @@ class Reader {
 
   #one(text: string): Answer {
     this.#budget.spend(10 + text.length / 2);
-    if (++this.#depth > MAX_DEPTH) throw new Unreadable();
+    if (text === "" || ++this.#depth > MAX_DEPTH) throw new Unreadable();
     const answer =
       this.#relation(text) ??
       this.#setOperation(text) ??
