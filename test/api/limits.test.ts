@@ -1,11 +1,15 @@
 // `npm run bench -- limits` times these and heavier requests, on a server with a capped heap.
 import { gzipSync } from "node:zlib";
+import { Agent, setGlobalDispatcher } from "undici";
 import { beforeAll, describe, expect, test } from "vitest";
 import { useApi } from "../helpers/api.ts";
 import { AS_SAFETENSORS, fedRollout } from "../helpers/feeds.ts";
 import { feedOfLengths, MIB, PAST_A_LIMIT, sendHeavy } from "../helpers/heavy-requests.ts";
 import { expectProblem, succeed } from "../helpers/problems.ts";
 import { TestRun } from "../helpers/runs.ts";
+
+// Building a body blocks this process, and meanwhile the server may close an idle connection.
+setGlobalDispatcher(new Agent({ keepAliveTimeout: 500, keepAliveMaxTimeout: 500 }));
 
 const api = useApi();
 let run: TestRun;
