@@ -1,5 +1,4 @@
 import type { ApiKey, CreateKey, NewApiKey } from "../../schemas/keys.ts";
-import type { NewProject } from "../../schemas/project.ts";
 import { type Api, route } from "./api.ts";
 
 export class Keys {
@@ -19,10 +18,5 @@ export class Keys {
 
   revoke(id: string): Promise<ApiKey> {
     return this.api.json({ method: "DELETE", path: route`/v1/keys/${id}` });
-  }
-
-  /** Needs the server's first admin key. */
-  createProject(name: string): Promise<NewProject> {
-    return this.api.create("/v1/projects", { json: { name } });
   }
 }

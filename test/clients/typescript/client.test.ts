@@ -84,7 +84,7 @@ it("stores and fetches files", async () => {
 });
 
 it("makes projects and keys, and revokes keys", async () => {
-  const owner = server.client.with({ apiKey: (await server.client.keys.createProject("b")).key });
+  const owner = server.client.with({ apiKey: (await server.client.projects.create("b")).key });
   const { id, key } = await owner.keys.create({ name: "reader", scope: "read" });
   const reader = owner.with({ apiKey: key });
   expect(names(await collect(owner.keys.list()))).toContain("reader");
