@@ -113,7 +113,7 @@ async function train(
   { engine, log, onStep, ...options }: LearnOptions,
   run: Run,
   policy: Policy,
-  { lease, checkpoint, signal }: HeldLease,
+  { lease, checkpoint, next_step, signal }: HeldLease,
 ): Promise<void> {
   const client = options.client.with({ signal });
   const store = new FolderStore(client, run.name);
@@ -145,6 +145,13 @@ async function train(
   };
 
   try {
+    // This learner never gets so far without a checkpoint, so the steps are another trainer's.
+    if (checkpoint === null && next_step > settings.checkpoint_every) {
+      throw new Error(
+        `Another trainer has taken the run to step ${next_step}, and this learner could only ` +
+          "start it over. To allow that, rewind the run to step 0.",
+      );
+    }
     // Rollouts that were fed from outside cannot be sampled again.
     const batches = options.resample && run.dataset !== null ? "resample" : "replay";
     const rewind = { lease, steps_done: stepsDone, batches } as const;

@@ -1,5 +1,8 @@
 #!/usr/bin/env node
-import "./install.js";
+import { installIfNeeded } from "./install-if-needed.js";
+
+// A production install, which has no development packages, is complete.
+installIfNeeded(new URL("../..", import.meta.url), { withDev: false });
 
 process.env.ORT_DISABLE_TELEMETRY ??= "1";
 process.env.AWS_EC2_METADATA_DISABLED ??= "true";

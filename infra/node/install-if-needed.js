@@ -9,7 +9,7 @@ function packagesIn(lockFile) {
 }
 
 /** By versions and not by file times, which `npm install` and git leave in any order. */
-export function needsInstall(root) {
+export function needsInstall(root, { withDev = true } = {}) {
   const lockFile = join(root, "package-lock.json");
   // npm writes this file last, so an interrupted install does not count as done.
   const installedLockFile = join(root, "node_modules", ".package-lock.json");
@@ -21,14 +21,14 @@ export function needsInstall(root) {
   return Object.entries(packagesIn(lockFile)).some(([path, wanted]) => {
     if (path in installed) return installed[path].version !== wanted.version;
     // An optional package may be for another platform.
-    return path !== "" && !wanted.optional;
+    return path !== "" && !wanted.optional && (withDev || !wanted.dev);
   });
 }
 
 /** Installs the dependencies of the package in the folder at `url`. */
-export function installIfNeeded(url) {
+export function installIfNeeded(url, options) {
   const root = fileURLToPath(url);
-  if (!needsInstall(root)) return;
+  if (!needsInstall(root, options)) return;
   console.error("Installing dependencies…");
   const flags = [
     "--include=dev",

@@ -6,8 +6,10 @@ import { DEMO_MODEL } from "../../schemas/definitions.ts";
 import { ModelError } from "../../schemas/generation.ts";
 import type { Settings } from "./settings.ts";
 
+/** The dots go first, so that a path which does not exist cannot lead to a link that does. */
 function realOrPlain(path: string): Promise<string> {
-  return realpath(path).catch(() => resolve(path));
+  const plain = resolve(path);
+  return realpath(plain).catch(() => plain);
 }
 
 function isInside(root: string, path: string): boolean {
@@ -38,6 +40,5 @@ export async function modelFolderOf(
     await ensureDemoModel(folder);
     return folder;
   }
-  if (!isHubId(model)) await allowedFolder(model, settings);
-  return resolveModel(model, selection);
+  return resolveModel(isHubId(model) ? model : await allowedFolder(model, settings), selection);
 }

@@ -25,7 +25,9 @@ export function guardedOutbound(
     );
   };
   // With autoSelectFamily, Node asks the look-up for every address.
-  const dispatcher = new Agent({ connect: { lookup: guardedLookup, autoSelectFamily: true } });
+  const connect = { lookup: guardedLookup, autoSelectFamily: true };
+  // Callers set the deadlines: a busy inference server may be silent for over undici's 300 s.
+  const dispatcher = new Agent({ connect, headersTimeout: 0, bodyTimeout: 0 });
 
   return {
     async check(url) {

@@ -172,6 +172,23 @@ describe("a run that is changed under its learner", () => {
 });
 
 describe("a restart", () => {
+  it("does not start over what another trainer has done without a checkpoint", async () => {
+    const { client } = server;
+    const run = await createFedRun(client, {
+      name: "theirs",
+      steps: 3,
+      training: { checkpoint_every: 1 },
+    });
+    const { lease } = await client.learning.lease(run, { learner: hostname() });
+    for (const step of [0, 1]) {
+      const batch = await client.learning.batch(run, { lease, step }, 10);
+      await client.learning.ack(batch.id, { lease });
+    }
+
+    await expect(learn({ client, engine, run })).rejects.toThrow(/Another trainer .* step 2/);
+    expect((await client.runs.get(run)).step).toBe(2);
+  });
+
   it.each([
     {
       method: "full",

@@ -1,5 +1,6 @@
 import { collect } from "../../../clients/typescript/client.ts";
 import { requireOnnx } from "../../../engines/onnx/runtime.ts";
+import { hostOf } from "../../../functions/outbound.ts";
 import { learn, type Outcome } from "../../../learner/learn.ts";
 import { supervise } from "../../../learner/supervise.ts";
 import { readSettings } from "../settings.ts";
@@ -33,8 +34,10 @@ export async function main(
   await collect(impatient.runs.list("running"), 1);
   const client = impatient.with({ retrySeconds: Infinity });
 
+  // The users of a server elsewhere get to name no folder of this machine unless it is allowed.
+  const { modelRoots } = readSettings({ ...process.env, HOST: hostOf(client.options.url) });
   const options = {
-    engine: onnxEngine(settings),
+    engine: onnxEngine({ ...settings, modelRoots }),
     name,
     resample,
     signal,

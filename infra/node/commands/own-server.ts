@@ -1,3 +1,4 @@
+import { LOOPBACK_RANGES } from "../../../functions/outbound.ts";
 import { removeAbandonedScratch, withScratchFolder } from "../../../learner/scratch.ts";
 import { type RunningServer, startServer } from "../server.ts";
 import { readSettings, type Settings } from "../settings.ts";
@@ -12,7 +13,14 @@ export async function withOwnServer<T>(
   const serve = async (overrides: Environment): Promise<T> => {
     // A line for each request would bury the command's own output.
     const ROLLYARD_LOG_LEVEL = env.ROLLYARD_LOG_LEVEL || "warn";
-    const settings = readSettings({ ...env, ROLLYARD_LOG_LEVEL, ...overrides });
+    // The command's own webhook is on loopback, whatever else the server may reach.
+    const ROLLYARD_ALLOW_HOSTS = [env.ROLLYARD_ALLOW_HOSTS, ...LOOPBACK_RANGES].join(",");
+    const settings = readSettings({
+      ...env,
+      ROLLYARD_LOG_LEVEL,
+      ROLLYARD_ALLOW_HOSTS,
+      ...overrides,
+    });
     const server = await startServer(settings);
     try {
       return await use(server, settings);

@@ -12,6 +12,7 @@ test.each([
   ["an installed package, which has no lock file", null, null, false],
   ["a lock file that is only newer", { "": v1, a: v1 }, { a: v1 }, false],
   ["a new dependency", { a: v1, b: v1 }, { a: v1 }, true],
+  ["a production install", { a: v1, b: { ...v1, dev: true } }, { a: v1 }, false],
   ["a new version", { a: { version: "2.0.0" } }, { a: v1 }, true],
   ["a package for another platform", { a: v1, b: { ...v1, optional: true } }, { a: v1 }, false],
 ])("whether to install, given %s", async (_, wanted, installed, expected) => {
@@ -21,5 +22,5 @@ test.each([
   if (installed) await write("node_modules/.package-lock.json", installed);
   if (wanted) await write("package-lock.json", wanted);
 
-  expect(needsInstall(root)).toBe(expected);
+  expect(needsInstall(root, { withDev: false })).toBe(expected);
 });

@@ -96,7 +96,7 @@ describe("with ROLLYARD_MODEL_ROOTS", () => {
     expect((await put(join(parent, "root", "inside"))).body).toMatchObject({ name: "local" });
   });
 
-  test.each(["root-beside", "root/../root-beside", "root/link", "missing"])(
+  test.each(["root-beside", "root/../root-beside", "root/link", "root/none/../link", "missing"])(
     "refuses %s alike, whether or not it exists",
     async (path) => {
       const answer = await put(`${parent}/${path}`);
