@@ -13,7 +13,7 @@ type Role = "judge" | "solution";
 
 /** Each imports only from those before it. */
 const MODULES: Record<Role, string[]> = {
-  judge: ["wire", "remote", "peer", "suite", "judge"],
+  judge: ["wire", "remote", "peer", "suite", "checks", "judge"],
   solution: ["wire", "remote", "peer", "solution"],
 };
 // The harness comes as arguments, because the sandbox's user may not be able to read our folder.

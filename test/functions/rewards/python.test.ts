@@ -5,6 +5,9 @@ const { score } = useSandboxes("node");
 const run = (code, tests, metadata = {}) =>
   score({ kind: "python" }, { metadata: { tests, ...metadata } }, code);
 const ADD = "def add(a, b): return a + b";
+const CASE = `import unittest
+class T(unittest.TestCase):
+    def test_a(self): self.assertEqual(add(2, 3), 5)`;
 
 describe.runIf(await hasPythonSandbox())("python", () => {
   test("data of every standard type crosses both ways with its type", async () => {
@@ -97,7 +100,13 @@ if __name__ == "__main__": input()`;
     [["assert add(1, 2) == 3", "assert add(1,"], /tests\[1\] is broken: SyntaxError/],
     [["assert add(1, 2) == 1 / 0"], /ZeroDivisionError/],
     [["assert add(1, 2) == 3", "import absent"], /No module named 'absent'/],
-    [["def check(candidate): assert candidate(1, 2) == 3"], /neither assert anything nor use/],
+    [["def check(candidate): assert candidate(1, 2) == 3"], /check is never run/],
+    [["assert add(1, 2)", "def test_add(): assert add(2, 3) == 5"], /test_add is never run/],
+    [["assert add(1, 2)", CASE], /test_a is never run/],
+    [["print(add(2, 3) == 5)", "assert True"], /no check ran/],
+    [["for x in []: assert add(x, x)", "add(1, 2)"], /no check ran/],
+    [["assert math.gcd(4, 6) == 2"], /never use the code.*metadata.entry_point/],
+    [["assert math.gcd(4, 6) == 3"], /before it uses the code/],
     [[], /needs "metadata.tests"/],
     ["assert add(1, 2) == 3", /needs "metadata.tests"/],
   ])("the broken tests %j leave the reply unscored", async (tests, error) => {
@@ -105,5 +114,21 @@ if __name__ == "__main__": input()`;
       score: null,
       error: expect.stringMatching(error),
     });
+  });
+
+  test.each([
+    "if __name__ == '__main__':\n  assert add(2, 3) == 5",
+    "add(2, 3) == 5",
+    "not add(2, 3) - 5",
+    "try: assert add(2, 3) == 5\nexcept AssertionError: print('failed')",
+    "if add(2, 3) != 5: raise ValueError",
+    "try: 1 / (add(2, 3) - 5)\nexcept ZeroDivisionError: pass\nelse: assert False",
+    `${CASE}\nunittest.main()`,
+    `${CASE}\nunittest.main(exit=False)`,
+    `${CASE}\nunittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromTestCase(T))`,
+    `${CASE.replace("self.assert", "\n      with self.subTest(): self.assert")}\nunittest.main(exit=False)`,
+  ])("%j tells right from wrong", async (source) => {
+    expect(await run(ADD, [source])).toMatchObject({ error: null, score: 1 });
+    expect(await run("def add(a, b): return 0", [source])).toMatchObject({ error: null, score: 0 });
   });
 });

@@ -13,16 +13,18 @@ import reprlib
 import sys
 import types
 
+from checks import NOTE_CHECK, NOTE_START, REQUIRE, BareClaims, instrument, uses_unittest
 from peer import Peer, confine
 from remote import Remote
-from suite import Names, check_constants, nodes_of
+from suite import Names, check_constants
 
 # Importing typing would slow every start.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-TESTS_MODULE = "__tests__"
+TESTS_MODULE = "__main__"
+ENTRY_POINT_HINT = "If the function has a built-in's name, give it as metadata.entry_point"
 MAX_DETAIL_CHARACTERS = 500
 
 
@@ -61,6 +63,7 @@ class Judge(Peer):
         self.verdicts = os.fdopen(os.dup(1), "w")
         self.test: int | None = None
         self.has_used_solution = False
+        self.has_checked = False
         # Its name, its arguments, its keywords, and its result if it gave one.
         self.last_call: tuple[Any, ...] | None = None
 
@@ -132,7 +135,7 @@ class Judge(Peer):
             self.test = index
             self.report_progress()
             try:
-                trees.append(ast.parse(source.strip()))
+                trees.append(BareClaims().visit(ast.parse(source.strip())))
                 compile(trees[-1], "test.py", "exec")
                 check_constants(trees[-1])
             except Exception as error:
@@ -153,36 +156,69 @@ class Judge(Peer):
         self.test = test
         self.report_progress()
 
+    def blame(self, error: BaseException) -> NoReturn:
+        # An ImportError that came from the solution has no name.
+        if isinstance(error, ImportError) and error.name is not None:
+            self.report("broken", describe_error(error))
+        if self.has_used_solution:
+            self.report("failed", self.explain(error))
+        if isinstance(error, AssertionError):
+            self.report("broken", f"it fails before it uses the code. {ENTRY_POINT_HINT}")
+        self.report("broken", describe_error(error))
+
+    def note_check(self) -> None:
+        self.has_checked = True
+
+    def require(self, claim: object) -> bool:
+        """Ends the run at once, so that catching a failed assertion changes nothing."""
+        self.note_check()
+        if not claim:
+            self.blame(AssertionError())
+        return True
+
+    def watch_unittest(self) -> None:
+        """Its runners catch every failure, and only write it down."""
+
+        def add_outcome(*arguments: Any) -> None:
+            if (raised := arguments[-1]) is not None:
+                self.blame(raised[1])
+
+        for method in ("addError", "addFailure", "addSubTest"):
+            setattr(__import__("unittest").TestResult, method, add_outcome)
+
     def run(self, trees: list[ast.Module], entry_point: str | None) -> NoReturn:
-        namespace = vars(sys.modules.setdefault(TESTS_MODULE, types.ModuleType(TESTS_MODULE)))
-        namespace["__builtins__"] = Names(trees, entry_point, self.look_up)
+        names = Names(trees, entry_point, self.look_up)
+        if uses_unittest(trees):
+            self.watch_unittest()
+        unstarted = instrument(trees)
+        names[REQUIRE], names[NOTE_CHECK] = self.require, self.note_check
+        names[NOTE_START] = lambda number: unstarted.pop(number, None)
+        module = sys.modules[TESTS_MODULE] = types.ModuleType(TESTS_MODULE)
+        vars(module)["__builtins__"] = names
         for index, tree in enumerate(trees):
             self.test, self.last_call = index, None
             self.report_progress()
             try:
-                exec(compile(tree, "test.py", "exec"), namespace)
+                exec(compile(tree, "test.py", "exec"), vars(module))
             except BaseException as error:
-                # An ImportError that came from the solution has no name.
-                lacks_module = isinstance(error, ImportError) and error.name is not None
-                is_tests_fault = not self.has_used_solution and type(error) is not AssertionError
-                if lacks_module or is_tests_fault:
-                    self.report("broken", describe_error(error))
-                self.report("failed", self.explain(error))
+                # unittest.main() exits even when all is well.
+                if not isinstance(error, SystemExit) or error.code:
+                    self.blame(error)
         self.test = None
-        statements = [statement for tree in trees for statement in tree.body]
-        acted = [
-            node for node in statements if not isinstance(node, (ast.FunctionDef, ast.ClassDef))
-        ]
+        for name in unstarted.values():
+            self.report("broken", f"{name} is never run. Add a test that calls it")
         if not self.has_used_solution:
-            if not nodes_of(acted, ast.Assert):
-                self.report("broken", "they neither assert anything nor use the code")
-            self.load()
+            self.report("broken", f"they never use the code. {ENTRY_POINT_HINT}")
+        if not self.has_checked:
+            self.report("broken", "no check ran. Add an assert statement")
         self.report("passed")
 
 
 def main(cpu_seconds: int, memory_bytes: int) -> None:
     job = json.load(sys.stdin)
     judge = Judge(job["code"])
+    # unittest.main() would read them.
+    del sys.argv[1:]
     confine(cpu_seconds, memory_bytes)
     try:
         judge.run(judge.prepare(job["tests"]), job["entryPoint"])
