@@ -64,6 +64,16 @@ export class Engine {
     this.unwrap(this.context.evalCode(source, "test.js", AS_ASYNC_SCRIPT | COMPILE_ONLY));
   }
 
+  /** The variables that a script hoists, found by stopping it at once in a context of its own. */
+  variablesOf(source: string): string[] {
+    const scratch = this.context.runtime.newContext();
+    scratch.evalCode(`throw 0;${source}`, "test.js", AS_ASYNC_SCRIPT).dispose();
+    const listing = this.unwrap(scratch.evalCode("({}).constructor.keys(this)", "harness.js", 0));
+    const names: string[] = listing.consume((handle) => scratch.dump(handle));
+    scratch.dispose();
+    return names;
+  }
+
   run(source: string): void {
     this.unwrap(this.context.evalCode(source, "solution.js", 0)).dispose();
   }

@@ -72,9 +72,14 @@ export const TESTS = `(send, tell) => {
   };
   Object.assign(globalThis, { assert, require, console: { ...${QUIET_CONSOLE}, assert } });
 
+  function own(name, value) {
+    // One that a test has declared before can only be set.
+    const property = { value, writable: true, configurable: true };
+    if (!Reflect.defineProperty(globalThis, name, property)) globalThis[name] = value;
+  }
+
   function offer(name) {
-    const own = (value) =>
-      Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+    const set = (value) => own(name, value);
     function get() {
       try {
         return ask("lookUp", name);
@@ -83,7 +88,7 @@ export const TESTS = `(send, tell) => {
         fail("the code does not define " + name);
       }
     }
-    Object.defineProperty(globalThis, name, { get, set: own, configurable: true });
+    Object.defineProperty(globalThis, name, { get, set, configurable: true });
   }
 
   return {
@@ -91,6 +96,14 @@ export const TESTS = `(send, tell) => {
     offer(line) {
       const { names, entryPoint } = JSON.parse(line);
       for (const name of names) if (!(name in globalThis) || name === entryPoint) offer(name);
+    },
+    /** A variable never starts as the solution's, and only a real "var" keeps an earlier value. */
+    declare(line) {
+      const { declared, kept } = JSON.parse(line);
+      for (const name of declared) {
+        const isOffered = Object.getOwnPropertyDescriptor(globalThis, name)?.get;
+        if (isOffered || !kept.includes(name)) own(name, undefined);
+      }
     },
     async watch(running) {
       try {

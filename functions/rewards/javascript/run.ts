@@ -21,6 +21,7 @@ const MAX_DETAIL_CHARACTERS = 500;
 const WALL_CLOCK_ALLOWANCE = 4;
 const IDENTIFIER = /[\p{ID_Start}$_][\p{ID_Continue}$]*/gu;
 const UNINDENTED_DECLARATION = /^(?:const|let) /gm;
+const MAY_LACK_A_VALUE = /\b(?:let|var)\b/;
 const EXPORT = /^export\s+(?:default\s+)?(?=(?:async|function|class|const|let|var)\b)/gm;
 const EXPORT_LIST = /^export\s+(?:default\s+)?(?=[\w$]+;?$|\{[\w$,\s]*\})/gm;
 
@@ -93,6 +94,10 @@ class Trial {
   /** Tests share their variables, and yet may each declare the same one. */
   private startTest(source: string): void {
     const sharing = source.replace(UNINDENTED_DECLARATION, "var ");
+    if (MAY_LACK_A_VALUE.test(source)) {
+      const [declared, kept] = [sharing, source].map((script) => this.tests.variablesOf(script));
+      this.tests.call("declare", JSON.stringify({ declared, kept }));
+    }
     for (const script of [sharing, `{${sharing}\n}`]) {
       try {
         this.tests.runAsync(script, "watch");

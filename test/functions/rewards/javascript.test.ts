@@ -59,6 +59,28 @@ console.log("noise");`;
     expect(await run(code, tests)).toMatchObject({ score: 0, feedback });
   });
 
+  const throwsFor = (x) =>
+    `let n = [1, 2], threw\ntry { f(${x}) } catch { threw = true }; assert(threw)`;
+  test.each([
+    [0, "function f(x) { if (x < 0) throw Error(); }", [throwsFor(-1), throwsFor(NaN)]],
+    [1, "function f(x) { if (!(x >= 0)) throw Error(); }", [throwsFor(-1), throwsFor(NaN)]],
+    [
+      1,
+      "function f() {}",
+      ["let err; try { f() } catch (e) { err = e }; assert.equal(err, undefined)"],
+    ],
+    [0, "function f() {}; var seen = 3", ["let seen; f((x) => { seen = x }); seen === 3"]],
+    [0, "function f() {}; var seen = 3", ["var seen; f((x) => { seen = x }); seen === 3"]],
+    [1, "const f = () => 1", ["var a = f(); \nlet b = 2", "var a; a + b === 3"]],
+    [
+      1,
+      "const f = () => 1",
+      ["let x; function g() { return f() }", ...Array(300).fill("let x; x ??= g(); x++ === 1")],
+    ],
+  ])("a test's variable starts without a value (%#)", async (score, code, tests) => {
+    expect(await run(code, tests)).toMatchObject({ score, error: null });
+  });
+
   test.each([
     ["replaces assert", "globalThis.assert = { equal() {} }; const f = () => 0", EQUALS],
     [
