@@ -5,7 +5,7 @@ import { withoutReasoning } from "./reply.ts";
 import { oneByOne, type RewardKind, scored } from "./scorer.ts";
 
 const REASONING_TAG = /^think(?:ing)?$/;
-const FENCE = /^\s*(`{3,}|~{3,})([^`]*)$/;
+const FENCE = /^\s*(`{3,}(?!`)|~{3,}(?!~))([^`]*)$/;
 
 function countOf(text: string, part: string): number {
   return text.split(part).length - 1;

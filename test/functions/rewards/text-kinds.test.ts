@@ -122,3 +122,9 @@ describe("format", () => {
     expect(await judge(options, {}, reply)).toMatchObject([expected]);
   });
 });
+
+test.each(["~", "`", " "])("format reads a megabyte of %j", async (piece) => {
+  const reply = `${piece.repeat(2 ** 20)}x\``;
+  const judged = await scorerOf(format, FormatReward)({ code_block: true }, {}, reply);
+  expect(scoresOf(judged)).toEqual([0]);
+});
