@@ -25,6 +25,10 @@ for name, source in zip(sys.argv[3::2], sys.argv[4::2]):
 module.main(int(sys.argv[1]), int(sys.argv[2]))`;
 /** For Python to start, which is not the solution's time. */
 const START_SECONDS = 0.2;
+/** How bubblewrap exits when its Python gets SIGKILL. */
+const KILLED_STATUS = 137;
+/** As harness/judge.py words it. */
+const SOLUTION_ENDED = "the code ended its process";
 const PROBE_AGAIN_MS = 60_000;
 const PROBE: Suite = {
   code: "one = 1",
@@ -53,11 +57,12 @@ function parseReport(line: string): (Verdict & { isFinal: boolean }) | null {
   }
 }
 
-async function runSuite(
+/** `mayBeKilled`: a process ended as if by SIGKILL, and the solution got the blame. */
+async function attempt(
   { bubblewrap, harness }: Installation,
   { timeoutSeconds, memoryMb, ...job }: Suite,
   signal: AbortSignal,
-): Promise<Verdict> {
+): Promise<Verdict & { mayBeKilled?: boolean }> {
   signal.throwIfAborted();
   // The clock below comes first. The kernel's limit is for when this process is too busy to look.
   const limits = [Math.ceil(timeoutSeconds) + 2, memoryMb * 2 ** 20].map(String);
@@ -94,15 +99,37 @@ async function runSuite(
   }
   signal.throwIfAborted();
 
-  if (verdict?.isFinal && verdict.outcome !== "no_sandbox") return verdict;
+  const isCutShort = verdict?.isFinal ? verdict.detail === SOLUTION_ENDED : expiry === undefined;
+  // Nothing inside a sandbox can signal its bubblewrap.
+  const outsideSignal = started.map(({ child }) => child.signalCode).find(Boolean);
+  if (isCutShort && outsideSignal) {
+    return { outcome: "no_sandbox", test: null, detail: `it was ended by ${outsideSignal}` };
+  }
+  const lost = verdict?.isFinal ? started.at(-1) : judge;
+  const mayBeKilled = isCutShort && lost?.child.exitCode === KILLED_STATUS;
+  if (verdict?.isFinal && verdict.outcome !== "no_sandbox") return { ...verdict, mayBeKilled };
   if (verdict && !verdict.isFinal && expiry === "used_up") return verdict;
   // The judge crashed, on something that the solution gave it.
-  if (verdict?.outcome === "timed_out" && expiry === undefined && judge.child.signalCode === null) {
-    return { ...verdict, outcome: "failed", detail: "the code used up the time or the memory" };
+  if (verdict?.outcome === "timed_out" && expiry === undefined) {
+    const detail = "the code used up the time or the memory";
+    return { ...verdict, outcome: "failed", detail, mayBeKilled };
   }
   const said = started.map(({ stderr }) => stderr.trim().split("\n").at(-1)).find(Boolean);
   const detail = expiry ? "the machine is too busy" : (said ?? "it ended without a verdict");
   return { outcome: "no_sandbox", test: null, detail };
+}
+
+/**
+ * A kill from outside, as when the host is out of memory, gives a status that a solution can also
+ * bring about. Leaving that unscored would pay a solution to do so; a second run tells them apart.
+ */
+async function runSuite(
+  installation: Installation,
+  suite: Suite,
+  signal: AbortSignal,
+): Promise<Verdict> {
+  const first = await attempt(installation, suite, signal);
+  return first.mayBeKilled ? attempt(installation, suite, signal) : first;
 }
 
 async function install(): Promise<Installation> {

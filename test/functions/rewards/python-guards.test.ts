@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -27,6 +27,18 @@ function temporaryFolder() {
   return folder;
 }
 
+const childrenOf = (pid) =>
+  readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
+
+/** The sandboxes that this process started, once the solution has begun its second thread. */
+function runningSandboxes() {
+  const [judge, solution] = childrenOf(process.pid)
+    .filter((pid) => readFileSync(`/proc/${pid}/comm`, "utf8") === "bwrap\n")
+    .map((bubblewrap) => ({ bubblewrap, python: childrenOf(bubblewrap)[0] }));
+  expect(readFileSync(`/proc/${solution.python}/status`, "utf8")).toMatch(/Threads:\s2/);
+  return { judge, solution };
+}
+
 test.runIf(process.platform === "linux")("without bubblewrap the reason has a remedy", async () => {
   vi.stubEnv("PATH", temporaryFolder());
   onTestFinished(() => vi.unstubAllEnvs());
@@ -36,6 +48,8 @@ test.runIf(process.platform === "linux")("without bubblewrap the reason has a re
 describe.runIf(await hasPythonSandbox())("python", () => {
   test.each([
     ["exits as it loads", "import sys; sys.exit(0)", EQUALS],
+    ["exits as if it were killed", "import os\ndef f(x): os._exit(137)", EQUALS],
+    ["kills itself", "import os\ndef f(x): os.kill(os.getpid(), 9); os.abort()", EQUALS],
     ["exits under a bare except", "import os\ndef f(x): os._exit(0)", "try: f(1)\nexcept: pass"],
     [
       "writes a verdict everywhere",
@@ -149,5 +163,21 @@ def reached():
     const signal = AbortSignal.timeout(200);
     const running = run("while True: pass", [EQUALS], { timeout_seconds: 120 }, signal);
     await expect(running).rejects.toThrow(/timeout/);
+  });
+
+  test.each([
+    ["solution", "bubblewrap", "SIGTERM", null],
+    ["judge", "bubblewrap", "SIGTERM", null],
+    ["solution", "python", "SIGKILL", 1],
+    ["judge", "python", "SIGKILL", 1],
+  ])("right code whose %s's %s gets %s scores %s", async (role, part, name, score) => {
+    const code = `import threading
+def f(x):
+    timer = threading.Timer(1, int); timer.start(); timer.join()
+    return 42`;
+    const running = run(code, [EQUALS]);
+    const sandboxes = await vi.waitFor(runningSandboxes, { timeout: 20_000, interval: 10 });
+    process.kill(sandboxes[role][part], name);
+    expect(await running).toMatchObject({ score });
   });
 });
