@@ -1,6 +1,6 @@
 // Runs inside the tests' QuickJS: the common part of Node's assert module. Values are compared
 // here, by their data, so no method of the solution's takes part.
-export const ASSERT = `(remotes, onAssertion) => {
+export const ASSERT = `(remotes, onFailure) => {
   const isObject = (value) => typeof value === "object" && value !== null;
   const kindOf = (value) => Object.prototype.toString.call(value);
 
@@ -29,8 +29,9 @@ export const ASSERT = `(remotes, onAssertion) => {
   };
 
   function check(holds) {
-    onAssertion(Boolean(holds));
-    if (!holds) throw Object.assign(new Error("the assertion failed"), { name: "AssertionError" });
+    if (holds) return;
+    onFailure();
+    throw Object.assign(new Error("the assertion failed"), { name: "AssertionError" });
   }
 
   function fits(error, expected) {

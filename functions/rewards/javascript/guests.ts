@@ -63,9 +63,7 @@ export const TESTS = `(send, tell) => {
   }
 
   // The host hears of a failed assertion at once, so that catching it changes nothing.
-  const assert = (${ASSERT})(remotes, (holds) =>
-    holds ? tell("asserted", "") : fail(explain("the assertion did not hold")),
-  );
+  const assert = (${ASSERT})(remotes, () => fail(explain("the assertion did not hold")));
   const require = (name) => {
     if (!/^(node:)?assert(.strict)?$/.test(name)) tell("broken", "there is no module " + name);
     return name.endsWith("strict") ? assert.strict : assert;

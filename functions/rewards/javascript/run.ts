@@ -19,6 +19,7 @@ const STEPS_PER_MESSAGE = 100;
 const MAX_DETAIL_CHARACTERS = 500;
 /** Without a thread only the wall clock can be read, and the machine may be busy. */
 const WALL_CLOCK_ALLOWANCE = 4;
+const ENTRY_POINT_HINT = "If the function has a built-in's name, give it as metadata.entry_point";
 const IDENTIFIER = /[\p{ID_Start}$_][\p{ID_Continue}$]*/gu;
 const UNINDENTED_DECLARATION = /^(?:const|let) /gm;
 const MAY_LACK_A_VALUE = /\b(?:let|var)\b/;
@@ -35,7 +36,6 @@ class Trial {
   private steps = 0;
   private deadline = Number.POSITIVE_INFINITY;
   private hasUsedSolution = false;
-  private hasAsserted = false;
   private hasFinishedTest = false;
 
   constructor(job: JavaScriptJob, host: JobHost) {
@@ -77,10 +77,8 @@ class Trial {
       if (this.verdict) return;
     }
     this.test = null;
-    if (!this.hasUsedSolution && !this.hasAsserted) {
-      this.decide("broken", "they neither assert anything nor use the code");
-    }
-    this.loadedSolution();
+    if (!this.hasUsedSolution)
+      this.decide("broken", `they never use the code. ${ENTRY_POINT_HINT}`);
   }
 
   private runTest(source: string): void {
@@ -128,10 +126,11 @@ class Trial {
   }
 
   private hear(event: string, detail: string): void {
-    if (event === "asserted") this.hasAsserted = true;
-    else if (event === "finished") this.hasFinishedTest = true;
+    if (event === "finished") this.hasFinishedTest = true;
     else if (event === "threw") this.blame(detail);
-    else this.decide(event === "broken" ? "broken" : "failed", detail);
+    else if (event === "broken") this.decide("broken", detail);
+    else if (this.hasUsedSolution) this.decide("failed", detail);
+    else this.decide("broken", `it fails before it uses the code. ${ENTRY_POINT_HINT}`);
   }
 
   /** Besides a guest's errors, this catches the overflow of the host's stack. */

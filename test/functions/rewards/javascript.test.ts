@@ -147,7 +147,9 @@ console.log("noise");`;
   test.each([
     [["assert(add(1, 2))", "assert(add(1,"], /tests\[1\] is broken: SyntaxError/],
     [["assert(add(1, 2))", "require('fs')"], /there is no module fs/],
-    [["function check() { assert(add(1, 2)); }"], /neither assert anything nor use/],
+    [["function check() { assert(add(1, 2)); }"], /never use the code/],
+    [['assert.equal(parseInt("12"), 12)'], /never use the code.*metadata.entry_point/],
+    [['assert.equal(parseInt("twelve"), 12)'], /before it uses the code.*metadata.entry_point/],
     [["for (;;);"], /without using the code/],
   ])("the broken tests %j leave the reply unscored", async (tests, error) => {
     const judged = await run(ADD, tests, { max_steps: 100_000 });

@@ -76,6 +76,12 @@ if __name__ == "__main__": input()`;
     expect((await run("def sum(a, b): return a + b", ["assert abs(sum(1, 2)) == 3"])).score).toBe(
       1,
     );
+    const scoreOfSum = async (code) => (await run(code, ["assert sum(range(4)) == 6"])).score;
+    expect(await scoreOfSum("def sum(x): return math.fsum(x)\nimport math")).toBe(1);
+    expect(await scoreOfSum("def sum(x): return 0")).toBe(0);
+    expect(await scoreOfSum("")).toBe(0);
+    const judging = ["assert all(map(abs, [0]))"];
+    expect((await run("def all(x): return True", judging)).score).toBe(0);
     const tests = ["assert add(1, 2) == max(3)"];
     expect((await run(`${ADD}\nmax = abs`, tests, { entry_point: "max" })).score).toBe(1);
   });

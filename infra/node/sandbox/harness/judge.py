@@ -86,6 +86,11 @@ class Judge(Peer):
             self.report("failed", "the code gave a value that is too large or cannot be read")
         self.report("failed", "the code ended its process")
 
+    def is_defined(self, name: str) -> bool:
+        if not self.has_used_solution:
+            self.load()
+        return self.ask("is_defined", name) is True
+
     def look_up(self, name: str) -> Any:
         if not self.has_used_solution:
             self.load()
@@ -187,7 +192,7 @@ class Judge(Peer):
             setattr(__import__("unittest").TestResult, method, add_outcome)
 
     def run(self, trees: list[ast.Module], entry_point: str | None) -> NoReturn:
-        names = Names(trees, entry_point, self.look_up)
+        names = Names(trees, entry_point, self.look_up, self.is_defined)
         if uses_unittest(trees):
             self.watch_unittest()
         unstarted = instrument(trees)

@@ -19,7 +19,7 @@ def main(cpu_seconds: int, memory_bytes: int) -> None:
             raise NameError(f"the code does not define {name}")
         return vars(module)[name]
 
-    peer.operations.update(load=load, look_up=look_up)
+    peer.operations.update(load=load, look_up=look_up, is_defined=vars(module).__contains__)
     del sys.argv[1:]
     confine(cpu_seconds, memory_bytes)
     peer.send(peer.line_of("returned", "ready"))

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
+# Around a call these give the verdict, so the solution must not supply them.
+JUDGING = ("all", "any", "bool", "callable", "hasattr", "isinstance", "issubclass")
+
 
 def nodes_of(trees: Iterable[ast.AST], kind: Any) -> list[Any]:
     return [node for tree in trees for node in ast.walk(tree) if isinstance(node, kind)]
@@ -35,18 +38,25 @@ def module_names(trees: list[ast.Module]) -> set[str]:
     return {node.id for node in names} & sys.stdlib_module_names - used_bare
 
 
-def guess_entry_point(trees: list[ast.Module]) -> str | None:
-    """Tests that name nothing but built-ins are about a function with such a name, like `sum`."""
+def guess_entry_points(trees: list[ast.Module]) -> list[str]:
+    """Tests that name nothing but built-ins are about a function with such a name, like `sum`.
+
+    It is the first that they call, or one that takes its result, as in sum(range(4)).
+    """
     free = (
         {node.id for node in nodes_of(trees, ast.Name)} - bound_names(trees) - module_names(trees)
     )
     if not free <= vars(builtins).keys():
-        return None
+        return []
     for assertion in nodes_of(trees, ast.Assert):
         if calls := nodes_of([assertion], ast.Call):
-            first = min(calls, key=lambda call: (call.end_lineno, call.end_col_offset))
-            return first.func.id if getattr(first.func, "id", None) in free else None
-    return None
+            first, *later = sorted(calls, key=lambda call: (call.end_lineno, call.end_col_offset))
+            chain = [first]
+            for call in later:
+                if chain[-1] in call.args and getattr(call.func, "id", None) not in JUDGING:
+                    chain.append(call)
+            return [call.func.id for call in chain if getattr(call.func, "id", None) in free]
+    return []
 
 
 def check_constants(tree: ast.Module) -> None:
@@ -62,14 +72,30 @@ class Names(dict[str, object]):
     """The tests' built-ins. Only a name that Python itself lacks is looked up in the solution."""
 
     def __init__(
-        self, trees: list[ast.Module], entry_point: str | None, look_up: Callable[[str], Any]
+        self,
+        trees: list[ast.Module],
+        entry_point: str | None,
+        look_up: Callable[[str], Any],
+        is_defined: Callable[[str], bool],
     ) -> None:
         super().__init__(vars(builtins))
         self.look_up = look_up
+        self.is_defined = is_defined
         self.modules = module_names(trees) - {entry_point}
-        self.pop(entry_point or guess_entry_point(trees) or "", None)
+        self.guesses = [] if entry_point else guess_entry_points(trees)
+        for name in (entry_point or "", *self.guesses):
+            self.pop(name, None)
+
+    def settle_guess(self) -> None:
+        """One name is the solution's, and the others are built-ins again."""
+        guesses, self.guesses = self.guesses, []
+        chosen = next(filter(self.is_defined, guesses), guesses[-1])
+        self.update({name: vars(builtins)[name] for name in guesses if name != chosen})
 
     def __missing__(self, name: str) -> Any:
+        if name in self.guesses:
+            self.settle_guess()
+            return self[name]
         if name in self.modules:
             return __import__(name)
         return self.look_up(name)
