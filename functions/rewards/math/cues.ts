@@ -51,6 +51,19 @@ export const CORRECTION = anyOf([
   /\b(?:correct(?:ed|ion|ing| answer)|earlier|re-?(?:check|comput|calculat|do)\w*)\b/,
 ]);
 
+/** Opens a remark on what the answer would be in another case. */
+export const SUPPOSITION = anyOf([
+  /\b(?:if|unless|suppos\w+|assuming|without|ignoring|had (?:we|it|the|there)|were (?:we|it|the))\b/,
+  /\bcommon (?:mistake|error|pitfall)/,
+]);
+
+/** The reply owns up, which a remark on what others get wrong does not. */
+export const SELF_CORRECTION = anyOf([
+  /\b(?:wait|actually|oops|sorry|kidding|correction|re-?(?:check|comput|calculat|do)\w*)\b/,
+  /(?<!if )\b(?:I|we) (?:made|forgot|mis\w+|(?:was|were) wrong)/,
+  /\bmy (?:mistake|error)|\b(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not right)/,
+]);
+
 export const INFERENCE =
   /\b(?:so|thus|therefore|hence|then|giv(?:es|ing)|means|get)\b|\\(?:Rightarrow|implies)/i;
 

@@ -13,6 +13,8 @@ import {
   REMARK,
   RETRACTION,
   ROUNDING,
+  SELF_CORRECTION,
+  SUPPOSITION,
 } from "./cues.ts";
 import { answersInSentence, answersInStatement } from "./prose.ts";
 import { sentencesOf } from "./spans.ts";
@@ -74,12 +76,20 @@ function boxesIn(text: string): Mark[] {
   return boxes;
 }
 
-function statementsIn(text: string): Mark[] {
+/** "If order mattered, the answer would be 24" leaves the answer before it standing. */
+function isHypothetical(mark: string, sinceAnswer: string): boolean {
+  if (!/\bwould be/i.test(mark) || SELF_CORRECTION.test(sinceAnswer)) return false;
+  return SUPPOSITION.test(sinceAnswer.split(/[.!?]\s|\n/).at(-1) ?? "");
+}
+
+function statementsIn(text: string, followsBox = false): Mark[] {
   const found = [ANNOUNCEMENT, LINE_MARK].flatMap((mark) =>
     lastMatches(text, mark, MAX_STATEMENTS),
   );
   const marks: Mark[] = [];
   for (const { 0: mark, index } of found.sort((a, b) => a.index - b.index).slice(-MAX_STATEMENTS)) {
+    const answered = marks.at(-1)?.end ?? (followsBox ? 0 : null);
+    if (answered !== null && isHypothetical(mark, text.slice(answered, index))) continue;
     const after = index + mark.length;
     const rest = text.slice(after, after + 2 * MAX_ANSWER_CHARACTERS);
     const [sentence] = sentencesOf(rest.replace(/^\*\*(?=\s|:)/, "").replace(/^[\s:]+/, ""));
@@ -139,7 +149,7 @@ function unmarkedAnswers(text: string): string[] {
 /** A box stands, unless a later statement corrects it or contradicts it. */
 function boxedAnswers(text: string, boxes: Mark[]): string[] {
   const after = text.slice(boxes.at(-1)?.end);
-  const statements = statementsIn(after);
+  const statements = statementsIn(after, true);
   const last = statements.at(-1);
   if (last === undefined) return finalAnswers(text, boxes);
   if (CORRECTION.test(after.slice(0, last.start))) return finalAnswers(after, statements);
