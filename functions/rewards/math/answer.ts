@@ -11,6 +11,8 @@ export interface Scalar {
   letter: string | null;
   /** Written as digits with a point, and so perhaps rounded. */
   isDecimal: boolean;
+  /** What a product such as 2mg means beside an answer that has a unit. */
+  asMeasure?: Scalar;
 }
 
 export interface Infinite {

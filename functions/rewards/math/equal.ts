@@ -17,6 +17,8 @@ function isIrrational({ values }: Scalar): boolean {
 }
 
 function sameScalars(a: Scalar, b: Scalar, asked: number): boolean {
+  if (a.asMeasure && b.unit) return sameScalars(a.asMeasure, b, asked);
+  if (b.asMeasure && a.unit) return sameScalars(a, b.asMeasure, asked);
   const isRounded = (a.isDecimal && isIrrational(b)) || (b.isDecimal && isIrrational(a));
   const tolerance = isRounded ? Math.max(asked, IRRATIONAL_TOLERANCE) : asked;
   if (!a.unit && !b.unit) return sameValues(a.values, b.values, tolerance);

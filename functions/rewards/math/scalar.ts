@@ -48,9 +48,11 @@ export function readScalar(written: string, budget: Budget): Scalar | null {
   const symbol = /[¤€£¥₹]\s?-?[\d.f]/.test(written) ? CURRENCY.exec(written)?.[0] : undefined;
   const currency = symbol === undefined ? null : parseUnit(symbol, true);
   const text = (symbol ? written.replaceAll(symbol, "") : written).replace(ORDINAL, "$1").trim();
-  for (const { amount, unit, isSurelyUnit } of unitSplitsOf(text)) {
+  for (const { amount, unit, isSurelyUnit, isLikelyProduct } of unitSplitsOf(text)) {
     const scalar = scalarOf(amount, currency ?? unit, budget);
-    if (scalar && (isSurelyUnit || constantOf(scalar.values))) return scalar;
+    if (!scalar || !(isSurelyUnit || constantOf(scalar.values))) continue;
+    const product = isLikelyProduct ? scalarOf(text, currency, budget) : null;
+    return product ? { ...product, asMeasure: scalar } : scalar;
   }
   return sumOfMeasures(text, budget) ?? scalarOf(text, currency, budget);
 }

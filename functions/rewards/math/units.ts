@@ -89,6 +89,8 @@ const NOT_A_LABEL =
 const WORD = /(?:°\s?[CF]\b|[°%¢¤€£¥₹]|\p{L}[\p{L}'.-]*)/u.source;
 const POWER = /\^(?:\{(-?\d)\}|(-?\d))/.source;
 const PIECE = new RegExp(`[\\s*]*(?:(/)|(${WORD})\\s?(?:${POWER})?)`, "uy");
+/** Units that are as often a product. Nobody means one by 18cm, and a kilonewton is kN. */
+const TWO_VARIABLES = /^(?:[mM][gs]|[nN][mM]|k[njw]|pa|M[lLm]|mM)(?![a-zA-Z])/;
 const MAX_UNIT_CHARACTERS = 60;
 
 function lookUp(word: string): ReturnType<typeof KNOWN.get> {
@@ -148,7 +150,7 @@ export function parseUnit(words: string, isText: boolean): Unit | null {
 /** The ways to cut a unit off the end of `text`, longest unit first. */
 export function* unitSplitsOf(
   text: string,
-): Generator<{ amount: string; unit: Unit; isSurelyUnit: boolean }> {
+): Generator<{ amount: string; unit: Unit; isSurelyUnit: boolean; isLikelyProduct: boolean }> {
   const starts = text.matchAll(/(?<=[\d\s)}π!])[\p{L}°%¢¤€£]|(?<=\d)\/(?=\s?\p{L}{2})/gu);
   for (const { index } of starts) {
     if (text.length - index > MAX_UNIT_CHARACTERS) continue;
@@ -156,7 +158,8 @@ export function* unitSplitsOf(
     const isText = amount.endsWith(TEXT_SPACE);
     // 5m and 2π h are products, while 5 m and 2π\text{ h} are measures.
     const isLoneLetter = /^[a-zA-ZΩ](?![a-zA-Z]|\/[sh]\b)/.test(words);
-    if (isLoneLetter && !isText && !/^[-\d.,/ ]+ $/.test(amount)) continue;
+    const isSetApart = isText || /^[-\d.,/ ]+ $/.test(amount);
+    if (isLoneLetter && !isSetApart) continue;
     // In sin 30°, the degrees belong to the angle.
     if (words.startsWith("°") && /sin|cos|tan|cot|sec|csc/.test(amount)) continue;
     if (words.startsWith("%") && amount.includes("%")) continue;
@@ -164,6 +167,7 @@ export function* unitSplitsOf(
     const isAttached = /\d$/.test(amount) && /^[a-z]{3}\b/.test(words);
     const unit = parseUnit(words, isText);
     if (unit === null || (unit.labels.length > 0 && isAttached)) continue;
-    yield { amount: amount.trim(), unit, isSurelyUnit: isText && !isLoneLetter };
+    const isLikelyProduct = !isSetApart && TWO_VARIABLES.test(words);
+    yield { amount: amount.trim(), unit, isSurelyUnit: isText && !isLoneLetter, isLikelyProduct };
   }
 }
