@@ -83,6 +83,14 @@ export const DISOWNING_A_BOX =
 /** After an answer, takes it back. */
 export const RETRACTION = /^[\s$*]*(?:\\[)\]] ?)?is (?:wrong|incorrect|not the)/;
 
+/** The words between a result and a number that only says how or when: "meters in", "by selling". */
+export const CIRCUMSTANCE =
+  /^(?:[\p{L}/]+ ){0,4}(?:(?<!results? )in|for|after|by \p{L}+ing(?: \p{L}+)?)$/u;
+
+/** Before a number that is given rather than found: "So the 3 workers", "To run 540 meters". */
+export const LEAD_IN =
+  /^(?:(?:so|thus|therefore|hence|then),?)?$|\b(?:the|all|these|those|his|her|their|with|of|if|to \w+|\w+ing)$/i;
+
 /** Where a sentence goes on from its answer to explain it. */
 export const EXPLANATION = anyOf([
   /,? (?:because|since|which|where|as|when|given|so|i\.e|e\.g)\b/,

@@ -1,6 +1,14 @@
 // Finds the answer in one sentence.
 import { isBalanced } from "./brackets.ts";
-import { ALTERNATIVE, DISOWNING, EXPLANATION, JOINER, ROUNDING } from "./cues.ts";
+import {
+  ALTERNATIVE,
+  CIRCUMSTANCE,
+  DISOWNING,
+  EXPLANATION,
+  JOINER,
+  LEAD_IN,
+  ROUNDING,
+} from "./cues.ts";
 import { type Span, spansOf, withFormulasMasked } from "./spans.ts";
 
 /** The words after a number that belong to it: its unit, or whatever changes its value. */
@@ -49,11 +57,21 @@ function phraseOf({ before, math, after }: Span): string {
   return /^\p{L}{3}/u.test(words) ? `${phrase} \\text{${words}}` : `${phrase} ${words}`.trim();
 }
 
+/** "She makes $18 by selling 9 eggs" concludes 18, but "she buys 9 eggs for $18" does too. */
+function beforeCircumstances(spans: Span[]): number {
+  const isCircumstance = ({ before, math, after }: Span): boolean =>
+    CIRCUMSTANCE.test(before) &&
+    /^\d+(?:[.,]\d+)*$/.test(math) &&
+    /^(?!dollars|cents)\p{L}/u.test(after);
+  const index = spans.findLastIndex((span, at) => at === 0 || !isCircumstance(span));
+  return LEAD_IN.test(spans[index]?.before ?? "") ? spans.length - 1 : index;
+}
+
 /** "So he has 5 + 9 = 14 games after 3 years" concludes 14. */
 function conclusionIn(spans: Span[]): number {
   const computed = spans.findLastIndex(({ math }) => /^(?:\D*\d.*)?=\s?\$?\d/.test(math));
   const isCarriedOn = spans.slice(computed + 1).some(({ before }) => CARRIES_ON.test(before));
-  return computed === -1 || isCarriedOn ? spans.length - 1 : computed;
+  return computed === -1 || isCarriedOn ? beforeCircumstances(spans) : computed;
 }
 
 /** The span at `index`, with all that are listed beside it. None if it is denied. */
