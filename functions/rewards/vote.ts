@@ -2,7 +2,7 @@
 import type { VoteReward } from "../../schemas/rewards/vote.ts";
 import { isTruncated } from "../../schemas/sampling.ts";
 import type { Answer } from "./math/answer.ts";
-import { mapWithPauses } from "./math/pauses.ts";
+import { createPauses } from "./math/pauses.ts";
 import { withoutReasoning } from "./reply.ts";
 import {
   type Candidate,
@@ -23,14 +23,21 @@ async function campsBy<Key>(
   isSame: (a: Key, b: Key) => boolean,
 ): Promise<Camp[]> {
   const camps: { key: Key; members: Camp }[] = [];
-  const join = (trajectory: Candidate): void => {
+  const pauseIfDue = createPauses(signal);
+  async function campWith(key: Key): Promise<Camp> {
+    for (const camp of camps) {
+      await pauseIfDue();
+      if (isSame(camp.key, key)) return camp.members;
+    }
+    const members: Camp = [];
+    camps.push({ key, members });
+    return members;
+  }
+  for (const trajectory of trajectories) {
+    await pauseIfDue();
     const key = keyOf(trajectory);
-    if (key === null) return;
-    const camp = camps.find((other) => isSame(other.key, key));
-    if (camp) camp.members.push(trajectory);
-    else camps.push({ key, members: [trajectory] });
-  };
-  await mapWithPauses(trajectories, join, signal);
+    if (key !== null) (await campWith(key)).push(trajectory);
+  }
   return camps.map(({ members }) => members);
 }
 

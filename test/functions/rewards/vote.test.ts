@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { vote } from "../../../functions/rewards/vote.ts";
 import { VoteReward } from "../../../schemas/rewards/vote.ts";
 import { scorerOf, scoresOf } from "./score-replies.ts";
@@ -55,4 +55,13 @@ test("dare always keeps the likeliest answer", async () => {
     sampled("2", 1),
   );
   expect(scoresOf(judged)).toEqual([1, 0]);
+});
+
+test("other work may run between any two comparisons", async () => {
+  let now = 0;
+  vi.spyOn(Date, "now").mockImplementation(() => (now += 1000));
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  onTestFinished(() => void vi.restoreAllMocks());
+  await judge({}, {}, ..."12345678");
+  expect(timers.mock.calls.length).toBeGreaterThanOrEqual((8 * 7) / 2);
 });
