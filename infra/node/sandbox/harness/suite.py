@@ -51,6 +51,8 @@ def guess_entry_points(trees: list[ast.Module]) -> list[str]:
     for assertion in nodes_of(trees, ast.Assert):
         if calls := nodes_of([assertion], ast.Call):
             first, *later = sorted(calls, key=lambda call: (call.end_lineno, call.end_col_offset))
+            if getattr(first.func, "id", None) not in free:
+                return []
             chain = [first]
             for call in later:
                 if chain[-1] in call.args and getattr(call.func, "id", None) not in JUDGING:
