@@ -23,6 +23,10 @@ export const BRIDGE = `(send, mayTouch, onGarbled) => {
     });
   const each = (items) => Array.from(items, (item) => encode(item));
 
+  /** While a call's outcome crosses: the containers in its arguments, or their places in that list. */
+  let originals = [];
+  let places = new Map();
+
   function lend(value) {
     if (value === globalThis) throw new TypeError("the global object cannot cross");
     if (!lentNumbers.has(value)) lentNumbers.set(value, lent.push(value) - 1);
@@ -37,6 +41,7 @@ export const BRIDGE = `(send, mayTouch, onGarbled) => {
     if (typeof value === "number" && !Number.isFinite(value)) return ["number", String(value)];
     if (!isObject(value)) return value;
     if (remotes.has(value)) return ["yours", remotes.get(value).number];
+    if (places.has(value)) return ["given", places.get(value)];
     if (typeof value === "function") return ["function", lend(value), String(value.name)];
     if (is(value, Array)) return ["array", each(value)];
     if (is(value, Set)) return ["set", each(value)];
@@ -78,6 +83,7 @@ export const BRIDGE = `(send, mayTouch, onGarbled) => {
     regexp: (source, flags) => new RegExp(source, flags),
     typed: (index, items) => at(TYPED, index).from(items.map(decode)),
     record: recordOf,
+    given: (index) => at(originals, index),
     yours: (number) => at(lent, number),
     function: (number, name) => borrow(number, name, () => proxyOf(function () {}.bind())),
     object: (number, name) => borrow(number, name, () => proxyOf({})),
@@ -158,24 +164,68 @@ export const BRIDGE = `(send, mayTouch, onGarbled) => {
     }
   }
 
+  /** A shallow copy, or null for what does not cross as a container. */
+  function copyOf(value) {
+    if (!isObject(value) || remotes.has(value) || typeof value === "function") return null;
+    if (is(value, Array)) return [...value];
+    const kind = [Set, Map, ...TYPED].find((kind) => is(value, kind));
+    if (kind) return new kind(value);
+    return isRecord(value) ? { ...value } : null;
+  }
+
+  function itemsOf(copy) {
+    if (is(copy, Map)) return [...copy].flat();
+    return is(copy, Object) ? Object.entries(copy).flat() : copy;
+  }
+
+  /** In the same order on both sides, each with the items that it has now. */
+  function containersIn(values, found = []) {
+    for (const value of values) {
+      const copy = isObject(value) && copyOf(value);
+      if (!copy) continue;
+      const items = [...itemsOf(copy)];
+      found.push({ value, items });
+      containersIn(items, found);
+    }
+    return found;
+  }
+
   function call(operation, callee, self, given) {
     const record = { name: remotes.get(callee).name, given };
     state.lastCall = record;
-    const [result, returnedIndex, changes] = ask(operation, callee, self, given);
-    for (const [index, changed] of changes) refill(at(given, index), changed);
-    record.result = returnedIndex === -1 ? result : at(given, returnedIndex);
+    const containers = containersIn(given).map(({ value }) => value);
+    const outcome = ask(operation, callee, self, given);
+    try {
+      originals = containers;
+      const [result, changes] = decode(parse(outcome));
+      for (const [index, changed] of changes) refill(at(containers, index), changed);
+      record.result = result;
+    } catch (error) {
+      onGarbled();
+      throw error;
+    } finally {
+      originals = [];
+    }
     state.lastCall = record;
     return record.result;
   }
 
-  /** Also tells which arguments the function changed, and which one it returned. */
+  /** The result and the changed containers, in which a part of an argument is not a copy. */
   function serveCall(run, given) {
-    const before = given.map((value) => stringify(encode(value)));
+    const containers = containersIn(given);
     const result = run();
-    const hasChanged = ([index, value]) => stringify(encode(value)) !== before[index];
-    const changes = [...given.entries()].filter(hasChanged);
-    const returnedIndex = isObject(result) ? given.indexOf(result) : -1;
-    return [returnedIndex === -1 ? result : null, returnedIndex, changes];
+    const changes = containers.flatMap(({ value, items }, index) => {
+      const copy = copyOf(value);
+      const now = copy ? [...itemsOf(copy)] : items;
+      const isSame = now.length === items.length && now.every((item, at) => Object.is(item, items[at]));
+      return isSame ? [] : [[index, copy]];
+    });
+    try {
+      places = new Map(containers.map(({ value }, index) => [value, index]));
+      return stringify(encode([result, changes]));
+    } finally {
+      places = new Map();
+    }
   }
 
   const isOpen = (owner, key) => lentNumbers.has(owner) && mayTouch(owner, key);

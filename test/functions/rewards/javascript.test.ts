@@ -81,6 +81,22 @@ console.log("noise");`;
     expect(await run(code, tests)).toMatchObject({ score, error: null });
   });
 
+  const COPIES = "const o = { a: { b: 1 } }; f(o).a.b = 2; o.a.b === 1";
+  test.each([
+    [1, "function f(rows) { rows[0].n++; }", "const o = { n: 1 }; f([o]); o.n === 2"],
+    [
+      1,
+      "function f(m) { m.get(1).add(2); }",
+      "const s = new Set(); f(new Map([[1, s]])); s.has(2)",
+    ],
+    [1, "function f(o) { o.t[0] = 2; }", "const t = Uint8Array.of(1); f({ t }); t[0] === 2"],
+    [1, "const f = (m) => m.reverse()", "const a = [1], b = [0]; f([a, b])[0] === b && a[0] === 1"],
+    [1, "const f = (o) => ({ a: { ...o.a } })", COPIES],
+    [0, "const f = (o) => ({ ...o })", COPIES],
+  ])("copying changes no verdict: %d for %j", async (score, code, source) => {
+    expect(await run(code, [source])).toMatchObject({ score, error: null });
+  });
+
   test.each([
     ["replaces assert", "globalThis.assert = { equal() {} }; const f = () => 0", EQUALS],
     [

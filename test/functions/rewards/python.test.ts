@@ -137,4 +137,26 @@ if __name__ == "__main__": input()`;
     expect(await run(ADD, [source])).toMatchObject({ error: null, score: 1 });
     expect(await run("def add(a, b): return 0", [source])).toMatchObject({ error: null, score: 0 });
   });
+
+  const COPIES = "g = [[1]]; c = f(g); c[0][0] = 2; assert g == [[1]]";
+  test.each([
+    [1, "def f(m): m[0][0] = 1", "row = [0]; f([row]); assert row == [1]"],
+    [1, "def f(m): m['a'][0].add(1)", "s = set(); f(m={'a': (s,)}); assert s == {1}"],
+    [1, "def f(m): m.sort()", "a, b = [1], [0]; m = [a, b]; f(m); assert m[0] is b and a == [1]"],
+    [1, "def f(m): m[0] = True", "m = [1]; f(m); assert m[0] is True"],
+    [1, "def f(g): return [list(row) for row in g]", COPIES],
+    [0, "def f(g): return list(g)", COPIES],
+    [
+      1,
+      "class E(Exception):\n  def __init__(self, code): self.code = code\ndef f(): raise E(4)",
+      "try: f()\nexcept E as e: assert e.code == 4",
+    ],
+    [
+      1,
+      "import typing\nclass P(typing.NamedTuple):\n  x: int\ndef f(): return P(1)",
+      "assert isinstance(f(), P) and not isinstance((1,), P)",
+    ],
+  ])("copying changes no verdict: %d for %j", async (score, code, source) => {
+    expect(await run(code, [source])).toMatchObject({ score, error: null });
+  });
 });

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import json
+import operator
 import os
 import resource
 
@@ -13,11 +14,14 @@ from wire import decode, encode, is_error_class
 # Importing typing would slow every start.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any, NoReturn
 
 CHANNEL = 3
 MAX_MESSAGE_BYTES = 32 * 2**20
-MUTABLE = (list, bytearray, collections.deque, set, dict)
+MAPPINGS = {dict, collections.Counter, collections.OrderedDict, collections.defaultdict}
+SEQUENCES = {list, tuple, collections.deque}
+CONTAINERS = {*MAPPINGS, *SEQUENCES, set, bytearray}
 
 
 def confine(cpu_seconds: int, memory_bytes: int) -> None:
@@ -34,6 +38,31 @@ def confine(cpu_seconds: int, memory_bytes: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
+
+
+def mutables_in(values: Iterable[Any]) -> list[Any]:
+    """The containers that are copied and can change, in the same order on both sides."""
+    found = []
+    for value in values:
+        kind = type(value)
+        if kind not in CONTAINERS:
+            continue
+        if kind is not tuple:
+            found.append(value)
+        if kind in MAPPINGS:
+            found += mutables_in(value.values())
+        elif kind in SEQUENCES:
+            found += mutables_in(value)
+    return found
+
+
+def items_of(container: Any) -> list[Any]:
+    return [*container, *container.values()] if type(container) in MAPPINGS else [*container]
+
+
+def has_changed(container: Any, before: list[Any]) -> bool:
+    items = items_of(container)
+    return len(items) != len(before) or not all(map(operator.is_, items, before))
 
 
 def refill(container: Any, contents: Any) -> None:
@@ -83,7 +112,7 @@ class Peer:
         return self.borrowed[number]
 
     def encode(self, value: Any) -> Any:
-        return encode(value, self.refer)
+        return encode(value, self.refer, {})
 
     def decode(self, encoded: Any) -> Any:
         return decode(encoded, self.resolve)
@@ -118,19 +147,24 @@ class Peer:
             match self.receive():
                 case "returned", [value]:
                     return value
-                case "raised", [kind, str(message)] if is_error_class(kind):
-                    raise self.error_of(kind, message, operation)
+                case "raised", [kind, str(message), dict(fields)] if is_error_class(kind):
+                    raise self.error_of(kind, message, fields, operation)
                 case str(verb), operands if verb in self.operations:
                     self.send(self.answer(verb, operands))
                 case _:
                     self.lost(is_garbled=True)
 
-    def error_of(self, kind: type[Exception], message: str, operation: str | None) -> Exception:
+    def error_of(
+        self, kind: type[Exception], message: str, fields: dict[str, Any], operation: str | None
+    ) -> Exception:
         # From a function it would quietly end a loop such as all(map(function, cases)).
         if issubclass(kind, StopIteration) and operation != "next":
             return RuntimeError("StopIteration was raised")
         error = kind.__new__(kind)
         error.args = (message,)
+        for name, value in fields.items():
+            if type(name) is str and not name.startswith("__") and not hasattr(error, name):
+                setattr(error, name, value)
         return error
 
     def answer(self, operation: str, operands: list[Any]) -> str:
@@ -139,32 +173,41 @@ class Peer:
         except Exception as error:
             # Its frames may hold all the memory there is.
             error.__traceback__ = None
-            return self.line_of("raised", type(error), str(error))
+            try:
+                return self.line_of("raised", type(error), str(error), vars(error))
+            except RecursionError:
+                return self.line_of("raised", type(error), str(error), {})
 
     def perform(self, operation: str, operands: list[Any]) -> Any:
         return self.operations[operation](*operands)
 
     def call(self, function: Remote, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        given = [*arguments, *keywords.values()]
-        result, returned_index, changes = self.ask("call", function, arguments, keywords)
-        for index, contents in changes.items():
-            if isinstance(given[index], MUTABLE):
-                is_counter = isinstance(given[index], collections.Counter)
+        given = mutables_in([arguments, *keywords.values()])
+
+        def resolve(tag: str, number: int, *details: Any) -> Any:
+            return given[number] if tag == "given" else self.resolve(tag, number, *details)
+
+        outcome = self.ask("call", function, arguments, keywords)
+        try:
+            result, changes = decode(json.loads(outcome), resolve)
+            for index, contents in changes:
+                is_counter = type(given[index]) is collections.Counter
                 refill(given[index], dict(contents) if is_counter else contents)
-        return result if returned_index is None else given[returned_index]
+        except Exception:
+            self.lost(is_garbled=True)
+        return result
 
     def serve_call(
         self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> Any:
-        """Also tells which arguments the function changed, and which one it returned."""
-        given = enumerate([*arguments, *keywords.values()])
-        mutable = {index: value for index, value in given if isinstance(value, MUTABLE)}
-        before = {index: self.encode(value) for index, value in mutable.items()}
+    ) -> str:
+        """The result and the changed containers, in which a part of an argument is not a copy."""
+        given = mutables_in([arguments, *keywords.values()])
+        before = [items_of(container) for container in given]
         result = function(*arguments, **keywords)
-        changes = {
-            index: value for index, value in mutable.items() if self.encode(value) != before[index]
-        }
-        for index, value in mutable.items():
-            if value is result:
-                return None, index, changes
-        return result, None, changes
+        changes = [
+            (index, container.copy())
+            for index, container in enumerate(given)
+            if has_changed(container, before[index])
+        ]
+        places = {id(container): index for index, container in enumerate(given)}
+        return json.dumps(encode((result, changes), self.refer, places), separators=(",", ":"))

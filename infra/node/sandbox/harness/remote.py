@@ -131,6 +131,9 @@ class Remote:
         return hash(self._name)
 
     def __instancecheck__(self, value: object) -> bool:
+        # A named tuple crosses as a copy, which keeps its class's name and fields.
+        if isinstance(value, tuple) and type(value).__name__ == self._name:
+            return getattr(value, "_fields", ()) == getattr(self, "_fields", None)
         return type(value) is Remote and ask(self, "isinstance", value, self)
 
     def __subclasscheck__(self, value: object) -> bool:

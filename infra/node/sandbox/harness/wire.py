@@ -56,11 +56,14 @@ def is_error_class(value: object) -> bool:
     return isinstance(value, type) and issubclass(value, Exception)
 
 
-def encode(value: Any, refer: Callable[[Any], Any]) -> Any:
-    """`refer` encodes what is not data, and so stays on this side."""
+def encode(value: Any, refer: Callable[[Any], Any], places: dict[int, int]) -> Any:
+    """`refer` encodes what is not data, and so stays on this side.
+
+    `places` numbers, by their ids, the containers of which the other side has the original.
+    """
 
     def each(items: Iterable[Any]) -> list[Any]:
-        return [encode(item, refer) for item in items]
+        return [encode(item, refer, places) for item in items]
 
     kind: Any = type(value)
     if value is None or kind is bool:
@@ -72,6 +75,8 @@ def encode(value: Any, refer: Callable[[Any], Any]) -> Any:
         return value
     if isinstance(value, bytes):
         return ["bytes", bytes.hex(value)]
+    if id(value) in places:
+        return ["given", places[id(value)]]
     if kind in COLLECTIONS.values():
         return [kind.__name__, *each(value)]
     if kind in MAPPINGS.values():
