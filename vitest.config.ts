@@ -7,6 +7,9 @@ export const common = {
   testTimeout: 60_000,
   hookTimeout: 120_000,
   maxWorkers: 2,
+  // Loading the server and compiling PGlite anew for each file would take longer than the tests.
+  isolate: false,
+  unstubEnvs: true,
   env: { ORT_DISABLE_TELEMETRY: "1", AWS_EC2_METADATA_DISABLED: "true" },
 };
 

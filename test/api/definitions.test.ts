@@ -49,7 +49,7 @@ describe.each([
 test("the order of fields and spelled-out defaults are not new content", async () => {
   const { kind, url, secret } = webhook();
   await succeed(put("rewards/same", { kind, url, secret }));
-  const again = { max_attempts: 5, timeout_seconds: 30, secret, url, kind };
+  const again = { max_attempts: 10, timeout_seconds: 30, secret, url, kind };
   expect(await succeed(put("rewards/same", again))).toMatchObject({ version: 1 });
 });
 
