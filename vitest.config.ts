@@ -26,6 +26,14 @@ export function apiSuite(runtime: string, firstSetup: string) {
   };
 }
 
+/** These train, or start threads and processes again and again. `npm run test:slow` runs them. */
+const SLOW = [
+  "test/learner/learn.test.ts",
+  "test/learner/supervise.test.ts",
+  "test/infra/node/demo-model.test.ts",
+  "test/infra/node/drain.test.ts",
+];
+
 export default defineConfig({
   test: {
     ...common,
@@ -37,9 +45,10 @@ export default defineConfig({
           name: "parts",
           globalSetup: [SETUP],
           include: ["test/**/*.test.ts"],
-          exclude: ["test/api/**", "test/runtimes/**"],
+          exclude: ["test/api/**", "test/runtimes/**", ...SLOW],
         },
       },
+      { test: { ...common, name: "slow", globalSetup: [SETUP], include: SLOW } },
     ],
   },
 });
