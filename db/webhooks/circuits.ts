@@ -17,15 +17,11 @@ function isOf(scope: Scope, endpoint: string): SQL {
   return sql`circuits.project_id = ${scope.projectId} and circuits.endpoint = ${endpoint}`;
 }
 
-/** Null while it is closed. */
-export function circuitOf(scope: Scope, endpoint: string): SQL<Circuit | null> {
-  return sql`(
-    select jsonb_build_object(
-      'error', circuits.error,
-      'openSeconds', extract(epoch from now() - opened_at),
-      'probeInSeconds', extract(epoch from probe_at - now()))
-    from circuits where ${isOf(scope, endpoint)} and opened_at is not null)`;
-}
+/** A row of `circuits` as a `Circuit`, if it is open. */
+export const CIRCUIT = sql`case when opened_at is not null then jsonb_build_object(
+  'error', circuits.error,
+  'openSeconds', extract(epoch from now() - opened_at),
+  'probeInSeconds', extract(epoch from probe_at - now())) end`;
 
 export async function countFailure(scope: Scope, endpoint: string, error: string): Promise<void> {
   const opens = sql`circuits.failures + 1 >= ${FAILURES_TO_OPEN}`;

@@ -1,42 +1,53 @@
 // The state changes of a delivery. A callback that is stored outranks all that is written later.
-import { eq, inArray, isNull, sql } from "drizzle-orm";
+import { eq, inArray, sql } from "drizzle-orm";
 import type { DeliveryAttempt } from "../../schemas/delivery.ts";
-import { asJsonb, only, secondsFromNow } from "../database.ts";
+import { asJsonb, type Database, query, recordset, textArray } from "../database.ts";
+import { gathered } from "../gather.ts";
 import { owned, type Scope } from "../scope.ts";
 import { type DeliveryRow, deliveries } from "../tables/rewards.ts";
-import { type Circuit, circuitOf } from "./circuits.ts";
+import { CIRCUIT, type Circuit } from "./circuits.ts";
 
-export type NewDelivery = Omit<
-  typeof deliveries.$inferInsert,
-  "project_id" | "status" | "created_at"
->;
+export type NewDelivery = Omit<typeof deliveries.$inferInsert, "status" | "created_at">;
 
 /** With the times by the database's clock. */
 export interface OpenDelivery
-  extends Pick<
-    DeliveryRow,
-    "status" | "attempts" | "error" | "sealed_token" | "callback" | "created_at"
-  > {
-  ageSeconds: number;
-  dueInSeconds: number;
+  extends Pick<DeliveryRow, "id" | "status" | "attempts" | "error" | "sealed_token" | "callback"> {
+  created_ms: number;
+  age_seconds: number;
+  due_in_seconds: number;
+  /** Whether the endpoint has failed since it last answered. */
+  is_failing: boolean;
+  /** Null while it is closed. */
   circuit: Circuit | null;
 }
 
-/** Adds it, or finds it as an earlier claim left it. It is stored before a callback can come. */
-export async function openDelivery(scope: Scope, delivery: NewDelivery): Promise<OpenDelivery> {
-  const { status, attempts, error, sealed_token, callback, created_at, due_at } = deliveries;
-  const opened = await scope.db
-    .insert(deliveries)
-    .values({ ...delivery, project_id: scope.projectId, status: "sending" })
-    .onConflictDoUpdate({ target: deliveries.id, set: { job_id: delivery.job_id } })
-    .returning({
-      ...{ status, attempts, error, sealed_token, callback, created_at },
-      ageSeconds: sql<number>`extract(epoch from now() - ${created_at})::float8`,
-      dueInSeconds: sql<number>`coalesce(extract(epoch from ${due_at} - now()), 0)::float8`,
-      circuit: circuitOf(scope, delivery.endpoint),
-    });
-  return only(opened);
+function inOrderOf<Row extends { id: string }>(items: { id: string }[], rows: Row[]): Row[] {
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  return items.map(({ id }) => byId.get(id) as Row);
 }
+
+/** Adds it, or finds it as an earlier claim left it. It is stored before a callback can come. */
+export const openDelivery = gathered(async (db: Database, items: NewDelivery[]) => {
+  const columns = sql`id, project_id, job_id, rollout_id, reward_name, reward_version, endpoint,
+    trajectory_ids, sealed_token`;
+  const rows = await query<OpenDelivery>(
+    db,
+    sql`
+    with opened as (
+      insert into deliveries (status, ${columns})
+      select distinct on (id) 'sending', ${columns} from ${recordset(deliveries, items)} order by id
+      on conflict (id) do update set job_id = excluded.job_id
+      returning *
+    )
+    select id, status, attempts, opened.error, sealed_token, callback,
+      floor(extract(epoch from created_at) * 1000)::float8 as created_ms,
+      extract(epoch from now() - created_at)::float8 as age_seconds,
+      coalesce(extract(epoch from due_at - now()), 0)::float8 as due_in_seconds,
+      circuits.failures is not null as is_failing, ${CIRCUIT} as circuit
+    from opened left join circuits using (project_id, endpoint)`,
+  );
+  return inOrderOf(items, rows);
+});
 
 export interface Progress {
   status: DeliveryRow["status"];
@@ -46,25 +57,29 @@ export interface Progress {
 }
 
 /** Returns the callback, if one has come. */
-export async function recordProgress(
-  scope: Scope,
-  id: string,
-  { status, attempt, error, dueInSeconds }: Progress,
-): Promise<string | null> {
-  const isOpen = isNull(deliveries.callback);
-  const dueAt = dueInSeconds === undefined ? sql`null::timestamptz` : secondsFromNow(dueInSeconds);
-  const [row] = await scope.db
-    .update(deliveries)
-    .set({
-      status: sql`case when ${isOpen} then ${status} else ${deliveries.status} end`,
-      error: sql`case when ${isOpen} then ${error ?? null}::text end`,
-      due_at: sql`case when ${isOpen} then ${dueAt} end`,
-      attempts: sql`${deliveries.attempts} || ${asJsonb(attempt ? [attempt] : [])}`,
-    })
-    .where(owned(scope, deliveries, eq(deliveries.id, id)))
-    .returning({ callback: deliveries.callback });
-  return row?.callback ?? null;
-}
+export const recordProgress = gathered(
+  async (db: Database, items: (Progress & { id: string })[]) => {
+    const rows = await query<Pick<DeliveryRow, "id" | "callback">>(
+      db,
+      sql`
+    with held as (
+      select id from deliveries where id = any(${textArray(items.map(({ id }) => id))})
+      order by id for update
+    )
+    update deliveries set
+      status = case when callback is null then given.status else deliveries.status end,
+      error = case when callback is null then given.error end,
+      due_at = case when callback is null then now() + make_interval(secs => "dueInSeconds") end,
+      attempts = case when attempt is null then attempts else attempts || attempt end
+    from held join jsonb_to_recordset(${asJsonb(items)})
+      as given(id text, status text, error text, attempt jsonb, "dueInSeconds" float8) using (id)
+    where deliveries.id = held.id
+    returning deliveries.id, callback`,
+    );
+    // One is missing if its run was deleted meanwhile.
+    return inOrderOf(items, rows).map((row) => row?.callback ?? null);
+  },
+);
 
 const IS_OPEN = inArray(deliveries.status, ["sending", "retrying", "awaiting_callback"]);
 

@@ -1,3 +1,4 @@
+import { GATHER_MS } from "../../db/gather.ts";
 import type { Claim } from "../../db/rollouts/claim.ts";
 import { commitRollouts } from "../../db/rollouts/commit.ts";
 import { sleep } from "../../schemas/time.ts";
@@ -6,8 +7,6 @@ import type { Conclusion } from "./conclude.ts";
 import { Planner } from "./planner.ts";
 import { storeRecords } from "./store.ts";
 
-// Rollouts that shared a sampling batch finish within moments of each other.
-const GATHER_MS = 2;
 const MAX_BLOB_BYTES = 16 * 2 ** 20;
 
 interface Finished {

@@ -33,7 +33,7 @@ program
   .option("--json", "end with a line of JSON: before, after, steps, seconds")
   .option("--keep", "go on serving afterwards")
   .option("--seed <n>", "the seed of the run", wholeNumber(0), 1)
-  .option("--steps <n>", "how many batches to train on", wholeNumber(1), 200)
+  .option("--steps <n>", "how many batches to train on", wholeNumber(1), 140)
   .option("--shuffle-rewards", "the control: give each score to a random reply of its group")
   .action((options) => runCommand(() => import("./commands/demo/demo.ts"), options));
 

@@ -52,10 +52,10 @@ class Courier {
 
   async advance(): Promise<string> {
     const delivery = await this.#open();
-    const { status, error, callback, dueInSeconds, circuit } = delivery;
+    const { status, error, callback, due_in_seconds, circuit } = delivery;
     if (callback !== null) return callback;
     if (status === "failed") throw new DeliveryFailed(error ?? "");
-    if (dueInSeconds > 0) throw this.#defer(dueInSeconds, error);
+    if (due_in_seconds > 0) throw this.#defer(due_in_seconds, error);
     if (status === "awaiting_callback") {
       const seconds = this.#errand.target.spec.callback_seconds;
       return this.#fail(`The webhook answered 202, and did not call back within ${seconds} s.`);
@@ -71,7 +71,8 @@ class Courier {
   async #open(): Promise<OpenDelivery> {
     const { platform, scope } = this.#context;
     const { reward, target, protocol, request } = this.#errand;
-    return openDelivery(scope, {
+    return openDelivery(scope.db, {
+      project_id: scope.projectId,
       id: this.#id,
       job_id: this.#job.id,
       rollout_id: request.rolloutId,
@@ -85,11 +86,13 @@ class Courier {
     });
   }
 
-  async #call({ sealed_token, created_at }: OpenDelivery): Promise<Call | null> {
+  async #call({ sealed_token, created_ms }: OpenDelivery): Promise<Call | null> {
     const { reward, target, protocol, request } = this.#errand;
     const callbackUrl =
       sealed_token && (await callbackUrlOf(this.#context, reward, this.#id, sealed_token));
-    const body = JSON.stringify(protocol.request(request, { timestamp: created_at, callbackUrl }));
+    const body = JSON.stringify(
+      protocol.request(request, { timestamp: new Date(created_ms), callbackUrl }),
+    );
     const options = { canCallBack: callbackUrl !== null, signal: request.signal };
     return callWebhook(this.#context, target, { id: this.#id, body }, options);
   }
@@ -102,7 +105,7 @@ class Courier {
       await countFailure(scope, endpoint, call.error);
       if (delivery.circuit && call.askedMs !== null) {
         const probe = { ...attempt, is_probe: true };
-        await recordProgress(scope, this.#id, {
+        await this.#record({
           status: "retrying",
           attempt: probe,
           error: call.error,
@@ -115,7 +118,7 @@ class Courier {
       if (dueInSeconds === null) return this.#fail(why, attempt);
       return this.#wait({ status: "retrying", attempt, error: why, dueInSeconds });
     }
-    await closeCircuit(scope, endpoint);
+    if (delivery.is_failing) await closeCircuit(scope, endpoint);
     if (call.kind === "accepted") {
       return this.#wait({
         status: "awaiting_callback",
@@ -125,7 +128,11 @@ class Courier {
     }
     const unreadable = this.#whyUnreadable(call.reply);
     if (unreadable !== null) return this.#fail(unreadable, attempt);
-    return (await recordProgress(scope, this.#id, { status: "answered", attempt })) ?? call.reply;
+    return (await this.#record({ status: "answered", attempt })) ?? call.reply;
+  }
+
+  #record(progress: Progress): Promise<string | null> {
+    return recordProgress(this.#context.scope.db, { ...progress, id: this.#id });
   }
 
   #whyUnreadable(reply: string): string | null {
@@ -140,22 +147,22 @@ class Courier {
   }
 
   /** An open circuit costs a delivery none of its attempts, so an outage wastes no samples. */
-  #holdBack({ ageSeconds }: OpenDelivery, circuit: Circuit): Promise<string> {
+  #holdBack({ age_seconds }: OpenDelivery, circuit: Circuit): Promise<string> {
     const why = `The webhook's circuit is open, because every call fails: ${circuit.error}.`;
-    const heldSeconds = Math.min(ageSeconds, circuit.openSeconds);
+    const heldSeconds = Math.min(age_seconds, circuit.openSeconds);
     if (heldSeconds >= this.#errand.target.spec.outage_seconds) return this.#fail(why);
     throw this.#defer(Math.max(0, circuit.probeInSeconds) + jitterSeconds(), why);
   }
 
   async #wait(progress: Progress & { dueInSeconds: number }): Promise<string> {
-    const callback = await recordProgress(this.#context.scope, this.#id, progress);
+    const callback = await this.#record(progress);
     if (callback !== null) return callback;
     throw this.#defer(progress.dueInSeconds, progress.error ?? null);
   }
 
   async #fail(error: string, attempt?: Progress["attempt"]): Promise<string> {
     const progress = { status: "failed" as const, error, attempt };
-    const callback = await recordProgress(this.#context.scope, this.#id, progress);
+    const callback = await this.#record(progress);
     if (callback !== null) return callback;
     throw new DeliveryFailed(error);
   }
