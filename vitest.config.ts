@@ -48,7 +48,15 @@ export default defineConfig({
           exclude: ["test/api/**", "test/runtimes/**", ...SLOW],
         },
       },
-      { test: { ...common, name: "slow", globalSetup: [SETUP], include: SLOW } },
+      {
+        test: {
+          ...common,
+          name: "slow",
+          testTimeout: 240_000,
+          globalSetup: [SETUP],
+          include: SLOW,
+        },
+      },
     ],
   },
 });
