@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Client, collect, Problem } from "../../../clients/typescript/client.ts";
 import { folderIdOf } from "../../../schemas/files.ts";
 import { isCall, stepAskedBy } from "../rig/calls.ts";
+import { type Call, jsonOf } from "../rig/gateway.ts";
 import type { Cluster, Learner } from "../rig/processes.ts";
 
 export const DEATH_STEP = 57;
@@ -49,6 +50,10 @@ async function currentWeights(client: Client, run: string): Promise<string[]> {
   return files.map(({ name, sha256 }) => `${name} ${sha256}`);
 }
 
+function leaseOf(call: Call): string {
+  return jsonOf<{ lease: string }>(call).lease;
+}
+
 function isRefused(error: unknown): boolean {
   return error instanceof Problem && error.code === "version_abandoned";
 }
@@ -61,9 +66,15 @@ export async function killAtStep57(
 ): Promise<{ outcome: Promise<Resumption> }> {
   const [at50, at57] = [await probe(client, CHECKPOINT_STEP), await probe(client)];
   const weightsAt57 = await currentWeights(client, run);
+  // The dead learner's last request may still come through. It is known by its lease.
+  let newLease: string | undefined;
+  gateway.onAnswer((call, answer) => {
+    if (isCall("rewind")(call) && answer.status < 300) newLease = leaseOf(call);
+  });
+  const isFromNewLearner = (call: Call) => isCall("batches")(call) && leaseOf(call) === newLease;
   await learner.killAndRestart("replay");
 
-  const resumed = gateway.trap("held", isCall("batches"), async (call) => {
+  const resumed = gateway.trap("held", isFromNewLearner, async (call) => {
     const probes = await Promise.all(Array.from({ length: PROBES }, () => probe(client)));
     const versions = await collect(client.runs.versions(run));
     return {
@@ -77,7 +88,7 @@ export async function killAtStep57(
   });
   const replayed = gateway.trap(
     "held",
-    (call) => stepAskedBy(call, run) === DEATH_STEP,
+    (call) => isFromNewLearner(call) && stepAskedBy(call, run) === DEATH_STEP,
     async () => isDeepStrictEqual(await currentWeights(client, run), weightsAt57),
   );
   const outcome = Promise.all([resumed, replayed]).then(([found, isSame]) => ({
